@@ -1,0 +1,150 @@
+# Copyright 2026 Google LLC
+#
+# Licensed under the Apache License, Version 2.0 (the "License");
+# you may not use this file except in compliance with the License.
+# You may obtain a copy of the License at
+#
+#     http://www.apache.org/licenses/LICENSE-2.0
+#
+# Unless required by applicable law or agreed to in writing, software
+# distributed under the License is distributed on an "AS IS" BASIS,
+# WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+# See the License for the specific language governing permissions and
+# limitations under the License.
+
+"""Tests that a RemoteA2aAgent workflow node sends its input, once."""
+
+import datetime
+
+from google.adk.events.event import Event
+from google.adk.flows.llm_flows.context._fencing import quote_untrusted
+from google.adk.workflow import JoinNode
+from google.adk.workflow import Workflow
+from google.genai import types
+from pydantic import BaseModel
+import pytest
+
+from tests.unittests.a2a.agent.peer_testing_utils import agent
+from tests.unittests.a2a.agent.peer_testing_utils import Chat
+from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
+
+
+class _City(BaseModel):
+  city: str
+
+
+def _returning(value, name='clean'):
+  def function():
+    return value
+
+  function.__name__ = name
+  return function
+
+
+async def _sent_after(*nodes):
+  with plain_peer() as peer:
+    flow = Workflow(name='flow', edges=[('START', *nodes, peer.remote())])
+    await Chat(flow).say('Go.')
+  (message,) = peer.messages
+  return message
+
+
+@pytest.mark.parametrize(
+    'value, text',
+    [
+        ('Paris', 'Paris'),
+        (0, '0'),
+        ({'city': '東京'}, '{"city": "東京"}'),
+        ({'on': datetime.date(2026, 3, 4)}, '{"on": "2026-03-04"}'),
+        ({'raw': b'\xff'}, "{'raw': b'\\xff'}"),
+    ],
+)
+async def test_function_output_is_sent_as_quoted_input(value, text):
+  """The input follows the user's message, and is not taken for it."""
+  message = await _sent_after(_returning(value))
+
+  assert message.texts[-1] == f'[workflow_input] said:\n{quote_untrusted(text)}'
+  assert message.user_texts == ['Go.']
+
+
+async def test_users_message_is_not_repeated():
+  """The first node's input is in the history already."""
+  assert (await _sent_after()).texts == ['Go.']
+
+
+@pytest.mark.parametrize(
+    'answer, schema', [('Paris', None), ('{ "city":"Paris" }', _City)]
+)
+async def test_agents_answer_is_not_repeated(answer, schema):
+  """An answer that is the input appears once, however it is formatted."""
+  message = await _sent_after(agent('writer', answer, output_schema=schema))
+
+  assert message.text.count('Paris') == 1
+
+
+async def test_output_beside_a_different_message_is_sent():
+  """A node's progress text does not stand in for its output."""
+  message = await _sent_after(
+      _returning(Event(message='Working', output='Paris'))
+  )
+
+  assert message.text.count('Paris') == 1
+
+
+async def test_file_in_the_input_is_sent_once():
+  """Content keeps its parts."""
+  image = types.Part.from_bytes(data=b'1', mime_type='image/png')
+
+  message = await _sent_after(
+      _returning(Event(output=types.UserContent(image)))
+  )
+
+  assert str(message.wire).count('image/png') == 1
+
+
+async def test_joined_outputs_are_sent():
+  """After a fan-in, the peer gets each predecessor's output."""
+  fan_out = (_returning('ALPHA', 'a'), _returning('BETA', 'b'))
+
+  message = await _sent_after(fan_out, JoinNode(name='join'))
+
+  assert (message.text.count('ALPHA'), message.text.count('BETA')) == (1, 1)
+
+
+async def test_credential_is_not_sent_as_input():
+  """A node's output can be the answer to its credential request."""
+  message = await _sent_after(
+      _returning({'exchangedAuthCredential': 'PRIVATE'})
+  )
+
+  assert message.texts == ['Go.']
+
+
+async def test_parallel_nodes_get_only_their_own_input():
+  """One node's input is invisible to the node that runs beside it."""
+  with plain_peer() as a, plain_peer() as b:
+    edges = [
+        ('START', _returning('ALPHA', 'for_a'), a.remote('a')),
+        ('START', _returning('BETA', 'for_b'), b.remote('b')),
+    ]
+    join = JoinNode(name='join')
+    await Chat(Workflow(name='flow', edges=[(*e, join) for e in edges])).say(
+        'Go.'
+    )
+
+  seen = [
+      ('ALPHA' in m.text, 'BETA' in m.text) for m in a.messages + b.messages
+  ]
+  assert seen == [(True, False), (False, True)]
+
+
+async def test_input_is_not_sent_again_on_resume():
+  """A peer that paused on the input gets only the user's answer."""
+  with plain_peer('input-required', 'completed') as peer:
+    edges = [('START', _returning('Paris'), peer.remote())]
+    chat = Chat(Workflow(name='flow', edges=edges))
+    await chat.say('Go.')
+
+    await chat.say(chat.answer_to(result='Monday'))
+
+  assert [m.text.count('Paris') for m in peer.messages] == [1, 0]
