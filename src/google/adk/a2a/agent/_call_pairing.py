@@ -24,6 +24,9 @@ from typing import NamedTuple
 from google.genai import types
 
 from ...events.event import Event
+from ._event_utils import call_in
+from ._event_utils import parts_of
+from ._event_utils import response_in
 
 
 class Call(NamedTuple):
@@ -31,25 +34,6 @@ class Call(NamedTuple):
 
   name: str | None
   event: Event
-
-
-def parts_of(event: Event) -> list[types.Part]:
-  """Returns the event's parts, which may be none."""
-  return (event.content.parts if event.content else None) or []
-
-
-def call_in(part: types.Part) -> types.FunctionCall | None:
-  """Returns the part's function call, if it is one."""
-  call = part.function_call
-  return call if call and isinstance(call, types.FunctionCall) else None
-
-
-def response_in(part: types.Part) -> types.FunctionResponse | None:
-  """Returns the part's function response, if it is one."""
-  response = part.function_response
-  if response and isinstance(response, types.FunctionResponse):
-    return response
-  return None
 
 
 def _closest_key(

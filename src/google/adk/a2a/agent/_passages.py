@@ -23,8 +23,8 @@ whose call it never made.
 from __future__ import annotations
 
 from collections.abc import Callable
+from collections.abc import Iterable
 from collections.abc import Iterator
-import copy
 import itertools
 import operator
 from typing import Any
@@ -40,10 +40,12 @@ from ...utils._function_call_names import REQUEST_CONFIRMATION_FUNCTION_CALL_NAM
 from ...utils._function_call_names import REQUEST_INPUT_FUNCTION_CALL_NAME
 from ..converters.to_adk_event import MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_INPUT
 from ._call_pairing import Call
-from ._call_pairing import call_in
 from ._call_pairing import CallPairing
-from ._call_pairing import parts_of
-from ._call_pairing import response_in
+from ._event_utils import call_in
+from ._event_utils import context_id_of
+from ._event_utils import parts_of
+from ._event_utils import response_in
+from ._event_utils import with_parts
 
 # Stands in for the caller of a function whose call is not in the history.
 _UNKNOWN_AGENT = "unknown_agent"
@@ -65,18 +67,17 @@ class Passage(NamedTuple):
   quoted: bool
 
 
-def with_parts(event: Event, parts: list[types.Part]) -> Event:
-  """Returns a copy of `event` that holds these very parts, not copies."""
-  result = copy.copy(event)
-  result.content = copy.copy(event.content) or types.Content()
-  result.content.parts = parts
-  return result
-
-
-def context_id_of(event: Event) -> str | None:
-  """Returns the remote context that a peer's event came from, if it has one."""
-  context_id: str | None = (event.custom_metadata or {}).get("a2a:context_id")
-  return context_id
+def join_quotes(passages: Iterable[Passage]) -> Iterator[Passage]:
+  """Joins consecutive quotes of one agent, so they are presented in one go."""
+  for (_, quoted), group in itertools.groupby(
+      passages, lambda passage: (passage.event.author, passage.quoted)
+  ):
+    run = list(group)
+    if quoted and len(run) > 1:
+      parts = [part for passage in run for part in parts_of(passage.event)]
+      yield Passage(with_parts(run[0].event, parts), quoted=True)
+    else:
+      yield from run
 
 
 def _typed_payload(response: types.FunctionResponse) -> types.Part | None:

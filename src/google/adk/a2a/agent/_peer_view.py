@@ -29,9 +29,9 @@ from ...flows.llm_flows.context._contents import _is_event_in_scope
 from ...flows.llm_flows.context._contents import _is_tool_sub_branch_event
 from ...flows.llm_flows.tools._functions import _collect_function_call_ids
 from ._call_pairing import CallPairing
-from ._call_pairing import parts_of
-from ._passages import context_id_of
-from ._passages import with_parts
+from ._event_utils import context_id_of
+from ._event_utils import parts_of
+from ._event_utils import with_parts
 
 if TYPE_CHECKING:
   from ...agents.invocation_context import InvocationContext

@@ -21,9 +21,9 @@ from collections.abc import Callable
 from ...events.event import Event
 from ...utils._function_call_names import REQUEST_INPUT_FUNCTION_CALL_NAME
 from ._call_pairing import CallPairing
-from ._call_pairing import parts_of
-from ._call_pairing import response_in
-from ._passages import with_parts
+from ._event_utils import parts_of
+from ._event_utils import response_in
+from ._event_utils import with_parts
 
 _RESPONSE_KEY = "a2a:response"
 _TASK_ID_KEY = "a2a:task_id"
