@@ -51,7 +51,10 @@ class Worker:
 
 def compare(stock: Worker, ours: Worker, events: int, rounds: int) -> None:
   def row(label: str, unit: str, a: float, b: float, ratio: float) -> None:
-    print(f"| {label} | {events:,} | {a:,.1f} {unit} | {b:,.1f} {unit} | {ratio:.2f}x |")
+    print(
+        f"| {label} | {events:,} | {a:,.1f} {unit} | {b:,.1f} {unit} |"
+        f" {ratio:.2f}x |"
+    )
 
   for label, stock_job, our_job in MEASURES:
     # Alternating lets a busy machine slow both sides alike. The first pair
@@ -75,7 +78,9 @@ def compare(stock: Worker, ours: Worker, events: int, rounds: int) -> None:
 
 def main() -> None:
   parser = argparse.ArgumentParser(description=__doc__)
-  parser.add_argument("--events", type=int, nargs="+", default=[1000, 10_000, 100_000])
+  parser.add_argument(
+      "--events", type=int, nargs="+", default=[1000, 10_000, 100_000]
+  )
   parser.add_argument("--rounds", type=int, default=15)
   args = parser.parse_args()
   if args.rounds < 1 or min(args.events) < 4:

@@ -32,8 +32,12 @@ def history(size: int) -> list[Event]:
   for turn in range(size // 4):
     name, call_id = AGENTS[turn % len(AGENTS)], f"adk-{turn}"
     call = types.FunctionCall(id=call_id, name="lookup", args={"turn": turn})
-    result = types.FunctionResponse(id=call_id, name="lookup", response={"rows": turn})
-    events.append(Event(author="user", content=types.UserContent(f"Question {turn}?")))
+    result = types.FunctionResponse(
+        id=call_id, name="lookup", response={"rows": turn}
+    )
+    events.append(
+        Event(author="user", content=types.UserContent(f"Question {turn}?"))
+    )
     for role, part in (
         ("model", types.Part(function_call=call)),
         ("user", types.Part(function_response=result)),
@@ -103,7 +107,11 @@ def json_kilobytes(job: Callable[[], Any]) -> float:
 
 def main() -> None:
   jobs = make_jobs(history(int(sys.argv[1])))
-  quantities = {"ms": milliseconds, "peak": peak_megabytes, "size": json_kilobytes}
+  quantities = {
+      "ms": milliseconds,
+      "peak": peak_megabytes,
+      "size": json_kilobytes,
+  }
   for line in sys.stdin:
     job, quantity = line.split()
     # Every measurement starts from the same collector state.

@@ -65,5 +65,7 @@ def _set_version(pyproject: Path) -> None:
       pyproject.read_text(encoding="utf-8"),
   )
   if count != 1:
-    raise SeriesError("The base's pyproject.toml has no dynamic version to set.")
+    raise SeriesError(
+        "The base's pyproject.toml has no dynamic version to set."
+    )
   pyproject.write_text(text, encoding="utf-8")

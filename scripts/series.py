@@ -26,13 +26,11 @@ EXPORT = "`python3 scripts/series.py export`"
 
 def import_series() -> None:
   """Make work/ from the base and patches/."""
-  if WORK.exists():
+  if _has_work_tree():
     _require_finished_work()
     if WORK.record() not in (_record(), WORK.record(EXPORTED)):
       raise SeriesError(_mismatch())
     WORK.load(Base.pinned())
-  elif WORK.path.exists() and any(WORK.path.iterdir()):
-    raise SeriesError(f"{WORK.path} is not a work tree. Move it away first.")
   else:
     # Made aside, so that a failure leaves no half-made work tree.
     with tempfile.TemporaryDirectory(dir=ROOT, prefix=".import-") as temp:
@@ -44,7 +42,7 @@ def import_series() -> None:
 
 def export_series() -> None:
   """Write patches/, the pin and the readable copies from work/."""
-  if not WORK.exists():
+  if not _has_work_tree():
     raise SeriesError(f"There is no work tree. Run {IMPORT} first.")
   _require_finished_work()
   record, copies = WORK.record(), WORK.copies()
@@ -76,7 +74,7 @@ def export_series() -> None:
 
 def check_series() -> None:
   """Fail unless patches/, the readable copies and work/ agree."""
-  if WORK.exists():
+  if _has_work_tree():
     _require_finished_work()
     if WORK.record() != _record():
       raise SeriesError(_mismatch())
@@ -98,6 +96,18 @@ def rebase_series(version: str) -> None:
   import_series()
   WORK.rebase(Base.released(version))
   export_series()
+
+
+def _has_work_tree() -> bool:
+  """Whether work/ is ours. Anything else there may be someone's only copy."""
+  if WORK.exists():
+    return True
+  if WORK.path.exists() and any(WORK.path.iterdir()):
+    raise SeriesError(
+        f"{WORK.path} is not a work tree: it has no git tag `{EXPORTED}`. Move"
+        f" it away, then run {IMPORT}."
+    )
+  return False
 
 
 def _record() -> Files:
@@ -124,7 +134,9 @@ def _differences(a: Files, b: Files) -> list[str]:
 def _is_in_git(name: str) -> bool:
   """Whether either repository could give this file's content back."""
   blob = WORK.git("hash-object", "--no-filters", ROOT / name)
-  return WORK.holds(blob) or not try_git(ROOT, "cat-file", "-e", blob).returncode
+  return (
+      WORK.holds(blob) or not try_git(ROOT, "cat-file", "-e", blob).returncode
+  )
 
 
 def _require_finished_work() -> None:

@@ -117,7 +117,8 @@ def _local_archive() -> Path | None:
     return None
   if not Path(name).is_file():
     raise SeriesError(
-        f"{ARCHIVE_VARIABLE} names {Path(name).absolute()}, which is not a file."
+        f"{ARCHIVE_VARIABLE} names {Path(name).absolute()}, which is not a"
+        " file."
     )
   return Path(name)
 
@@ -131,11 +132,14 @@ def _download(version: str, sha256: str | None) -> Path:
   """Downloads an sdist into the cache with pip, so index settings hold."""
   # A pip that inherits these would take this build's backend for the sdist's.
   hook_variables = ("_PYPROJECT_HOOKS_", "PEP517_")
-  env = {k: v for k, v in os.environ.items() if not k.startswith(hook_variables)}
+  env = {
+      k: v for k, v in os.environ.items() if not k.startswith(hook_variables)
+  }
   with tempfile.TemporaryDirectory() as temp:
     requirement = Path(temp, "base.txt")
     requirement.write_text(
-        f"google-adk==={version}" + (f" --hash=sha256:{sha256}" if sha256 else "")
+        f"google-adk==={version}"
+        + (f" --hash=sha256:{sha256}" if sha256 else "")
     )
     command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
     command += ["--no-binary=google-adk", "-d", temp, "-r", str(requirement)]

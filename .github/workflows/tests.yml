@@ -1,0 +1,36 @@
+name: Tests
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  tox:
+    name: ${{ matrix.env }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {env: lint, python: "3.11"}
+          - {env: py311, python: "3.11"}
+          - {env: py312, python: "3.12"}
+          - {env: py313, python: "3.13"}
+          - {env: py314, python: "3.14"}
+          - {env: py315, python: "3.15"}
+          - {env: a2a03, python: "3.11"}
+          - {env: prefixes, python: "3.11"}
+          - {env: tooling, python: "3.11"}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
+      - run: python3 scripts/run.py tests -e ${{ matrix.env }} --skip-missing-interpreters false
