@@ -3,8 +3,23 @@
 from concurrent.futures import ProcessPoolExecutor
 import multiprocessing
 
+from hypothesis import HealthCheck
+from hypothesis import settings
 import pytest
 from series_base import Base
+
+# The same examples on every run, and no verdict that depends on the clock.
+settings.register_profile(
+    'seeded',
+    derandomize=True,
+    max_examples=300,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.register_profile(
+    'deep', settings.get_profile('seeded'), derandomize=False, max_examples=5000
+)
+settings.load_profile('seeded')
 
 
 @pytest.fixture(scope='session')

@@ -3,6 +3,7 @@
 import contextlib
 import operator
 
+from google.adk.a2a import _compat
 from google.adk.agents import ParallelAgent
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.workflow import JoinNode
@@ -36,6 +37,15 @@ def options(request):
   return {'use_legacy': request.param}
 
 
+@pytest.fixture
+def expect_failure_on_merged_replies(request, options):
+  """Declares a limit of a2a-sdk 0.3 that the manual states."""
+  merges = not _compat.IS_A2A_V1 and not options['use_legacy']
+  return lambda reason: request.applymarker(
+      pytest.mark.xfail(merges, reason=reason, strict=True)
+  )
+
+
 @pytest.fixture(params=['patched_peer', 'stock_peer'])
 def serve(request, on_stock):
   invoke = on_stock if request.param == 'stock_peer' else operator.call
@@ -54,7 +64,7 @@ def _private_agent(name, answer, **fields):
 
 @pytest.mark.parametrize('mode', ['task', None])
 async def test_approved_peer_is_followed_by_the_next(
-    chat_with, options, serve, mode
+    chat_with, options, serve, mode, expect_failure_on_merged_replies
 ):
   """The tool runs once, and the second specialist gets its result as text."""
   trades, math = serve('trades', mode=mode, needs_approval=True), serve('math')
@@ -65,7 +75,12 @@ async def test_approved_peer_is_followed_by_the_next(
   await chat.say('Go.')
   assert trades.tool_runs == 0
   await chat.approve()
+  assert trades.tool_runs == 1
   if not mode:
+    if chat.runner.resumability_config.is_resumable:
+      expect_failure_on_merged_replies(
+          "ADK takes the peer's result for a resume."
+      )
     await chat.say('Now add them up.')
 
   _, resume = trades.messages
@@ -192,7 +207,7 @@ async def test_task_dialogue_stays_in_the_task(chat_with, options):
 
 
 async def test_remote_sibling_shares_its_answer_and_gets_none(
-    chat_with, options
+    chat_with, options, expect_failure_on_merged_replies
 ):
   """Tool data stays private in both directions, over two turns."""
   guide = agent('guide', 'Enjoy.', include_sibling_final_responses=True)
@@ -210,8 +225,9 @@ async def test_remote_sibling_shares_its_answer_and_gets_none(
   request = str(guide.model.requests[-1])
   assert [m.texts for m in peer.messages] == [['One.'], ['Two.']]
   assert peer.messages[1].context_id
-  assert 'Remote answer.' in request and 'Local answer.' in request
-  assert 'PRIVATE' not in request
+  assert 'Local answer.' in request and 'PRIVATE' not in request
+  expect_failure_on_merged_replies('Text beside a tool call is not shared.')
+  assert 'Remote answer.' in request
 
 
 async def test_rewound_turn_leaves_the_peers_model(chat_with, options):
