@@ -133,7 +133,7 @@ class WorkTree:
     result = try_git(
         self.path,
         *("rebase", "--interactive", "--empty=drop", "--onto", new, old),
-        GIT_SEQUENCE_EDITOR=f"printf '%s\\n' {shlex.join(steps)} >",
+        GIT_SEQUENCE_EDITOR=f"printf '%s\\n' noop {shlex.join(steps)} >",
     )
     if not result.returncode:
       return

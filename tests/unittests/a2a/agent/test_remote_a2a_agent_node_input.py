@@ -141,7 +141,7 @@ async def test_parallel_nodes_get_only_their_own_input():
 async def test_input_is_not_sent_again_on_resume():
   """A peer that paused on the input gets only the user's answer."""
   with plain_peer('input-required', 'completed') as peer:
-    edges = [('START', _returning('Paris'), peer.remote())]
+    edges = [('START', _returning('Paris'), peer.remote(rerun_on_resume=True))]
     chat = Chat(Workflow(name='flow', edges=edges))
     await chat.say('Go.')
 
