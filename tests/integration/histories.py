@@ -237,19 +237,23 @@ class _Writer:
     place = self._place()
     if source and self._pick(True, True, False):
       place = {key: getattr(source, key) for key in place}
-    is_foreign = self._history.is_foreign(*place.values())
     author = self._pick('user', source.author if source else 'boss')
     if author != 'user' and source:
       # A tool's result is recorded where its call is.
       place = {key: getattr(source, key) for key in place}
-      is_foreign = self._history.is_foreign(*place.values())
-    parts = [self._response(answered, is_foreign)]
-    if author == 'user' and (extra := self._pick(None, None, 'text', 'answer')):
-      parts.append(
-          self._response(self._pick(*calls)[1], is_foreign)
-          if extra == 'answer' and calls
-          else self._part('text', is_foreign)
-      )
+    answers, extra = [answered], self._pick(None, None, 'text', 'answer')
+    if author == 'user' and extra == 'answer' and calls:
+      answers.append(self._pick(*calls)[1])
+    # What answers a call in sight is meant for the reader, wherever it is filed.
+    is_for_reader = author == 'user' and any(
+        answer and answer.id == c.id and not self._is_foreign_call(item, c)
+        for answer in answers
+        for item, c in calls
+    )
+    is_foreign = self._history.is_foreign(*place.values()) and not is_for_reader
+    parts = [self._response(answer, is_foreign) for answer in answers]
+    if author == 'user' and extra == 'text':
+      parts.append(self._part('text', is_foreign))
     item = event(author, *parts, **place)
     item.content.role = 'user'
     self._add(item)
