@@ -25,6 +25,7 @@ from pydantic import BaseModel
 import pytest
 
 from tests.unittests.a2a.agent.peer_testing_utils import agent
+from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
 from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
 
@@ -78,6 +79,17 @@ async def test_users_message_is_not_repeated():
 async def test_agents_answer_is_not_repeated(answer, schema):
   """An answer that is the input appears once, however it is formatted."""
   message = await _sent_after(agent('writer', answer, output_schema=schema))
+
+  assert message.text.count('Paris') == 1
+
+
+async def test_answer_that_follows_a_tool_call_is_not_repeated():
+  """The answer is recognized among the agent's other events."""
+  tool = _returning('Found.', 'look_up')
+
+  message = await _sent_after(
+      agent('writer', ['Looking.', call('look_up')], 'Paris', tools=[tool])
+  )
 
   assert message.text.count('Paris') == 1
 

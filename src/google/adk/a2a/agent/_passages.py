@@ -23,10 +23,8 @@ whose call it never made.
 from __future__ import annotations
 
 from collections.abc import Callable
-from collections.abc import Iterable
 from collections.abc import Iterator
 import itertools
-import operator
 from typing import Any
 from typing import NamedTuple
 
@@ -67,17 +65,10 @@ class Passage(NamedTuple):
   quoted: bool
 
 
-def join_quotes(passages: Iterable[Passage]) -> Iterator[Passage]:
-  """Joins consecutive quotes of one agent, so they are presented in one go."""
-  for (_, quoted), group in itertools.groupby(
-      passages, lambda passage: (passage.event.author, passage.quoted)
-  ):
-    run = list(group)
-    if quoted and len(run) > 1:
-      parts = [part for passage in run for part in parts_of(passage.event)]
-      yield Passage(with_parts(run[0].event, parts), quoted=True)
-    else:
-      yield from run
+def _passage_key(item: tuple[Event, _VoicedPart]) -> str | int:
+  """Joins an agent's quotes across events, so they are presented in one go."""
+  event, (speaker, _) = item
+  return id(event) if speaker is None else speaker
 
 
 def _typed_payload(response: types.FunctionResponse) -> types.Part | None:
@@ -118,8 +109,16 @@ class HistorySplitter:
     if events and (answers := self._resuming_parts(events[-1])):
       yield Passage(with_parts(events[-1], answers), quoted=False)
       return
-    for event in events:
-      yield from self._split_event(event, is_last=event is events[-1])
+    items = (
+        (event, voiced)
+        for event in events
+        for voiced in self._voice_parts(event, is_last=event is events[-1])
+    )
+    for _, group in itertools.groupby(items, _passage_key):
+      run = list(group)
+      event, (speaker, _) = run[0]
+      passage = _reuse_or_copy(event, [part for _, (_, part) in run], speaker)
+      yield Passage(passage, quoted=speaker is not None)
 
   def _resuming_parts(self, event: Event) -> list[types.Part]:
     """Returns a user turn's responses to calls that the peer itself made."""
@@ -139,7 +138,7 @@ class HistorySplitter:
     """Whether the peer's current context knows nothing of its own event."""
     return context_id_of(event) not in (None, self._context_id)
 
-  def _split_event(self, event: Event, *, is_last: bool) -> Iterator[Passage]:
+  def _voice_parts(self, event: Event, *, is_last: bool) -> list[_VoicedPart]:
     is_foreign = _is_other_agent_reply(self._peer_name, event) or (
         event.author == self._peer_name and self._is_from_other_context(event)
     )
@@ -154,10 +153,7 @@ class HistorySplitter:
           voiced.append((_agent_label(event.author), part))
       else:
         voiced.append((event.author if is_foreign else None, part))
-
-    for speaker, group in itertools.groupby(voiced, operator.itemgetter(0)):
-      passage = _reuse_or_copy(event, [part for _, part in group], speaker)
-      yield Passage(passage, quoted=speaker is not None)
+    return voiced
 
   def _voice_response(
       self,

@@ -160,6 +160,10 @@ class SiblingResponseFilter:
       return None
     return sibling_filter
 
+  def without_siblings(self, events: list[Event]) -> list[Event]:
+    """Spares the usual, costlier filters the events that they would reject."""
+    return [event for event in events if not self._is_sibling(event.branch)]
+
   def add_answers(
       self, visible_events: list[Event], all_events: list[Event]
   ) -> list[Event]:
