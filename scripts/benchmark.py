@@ -53,7 +53,8 @@ def compare(stock: Worker, ours: Worker, events: int, rounds: int) -> None:
   def row(label: str, unit: str, a: float, b: float, ratio: float) -> None:
     print(
         f"| {label} | {events:,} | {a:,.1f} {unit} | {b:,.1f} {unit} |"
-        f" {ratio:.2f}x |"
+        f" {ratio:.2f}x |",
+        flush=True,
     )
 
   for label, stock_job, our_job in MEASURES:
