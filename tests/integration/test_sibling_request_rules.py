@@ -2,6 +2,7 @@
 
 import asyncio
 
+from google.adk.agents.run_config import RunConfig
 from google.adk.flows.llm_flows import contents
 from google.adk.flows.llm_flows.context._fencing import OTHER_AGENT_CONTEXT_PREAMBLE
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
@@ -23,6 +24,8 @@ async def _build(history, fields):
       [],
       branch=history.branch,
       isolation_scope=history.scope,
+      # Otherwise ADK would drop a thought that the filter had let through.
+      run_config=RunConfig(include_thoughts_from_other_agents=True),
   )
   ctx.session.events = history.events
   request = LlmRequest()

@@ -33,6 +33,7 @@ from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
+from tests.unittests.a2a.agent.peer_testing_utils import context_for
 from tests.unittests.a2a.agent.peer_testing_utils import event
 from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
 from tests.unittests.a2a.agent.peer_testing_utils import reply
@@ -158,6 +159,39 @@ async def test_stateless_replay_holds_only_text():
   assert 'PRIVATE' not in message.text
 
 
+async def test_peers_own_tool_result_does_not_resume_it():
+  """Only the user can answer a pause."""
+  history = [
+      reply(call('look_up', 'p1'), context_id=None),
+      reply(result('look_up', 'p1', n=1), context_id=None),
+  ]
+
+  message = await sent_for(history, full_history_when_stateless=True)
+
+  assert message.data == []
+  assert _quoted('peer', 'look_up', n=1) in message.texts
+
+
+@pytest.mark.parametrize(
+    'name, beside, text',
+    [
+        ('approve', ['And hurry.'], 'And hurry.'),
+        ('mock_function_call_for_required_user_input', [], 'Paris'),
+    ],
+)
+async def test_rebuilt_history_keeps_the_users_words(name, beside, text):
+  """Neither typed text nor the answer to a question becomes a data resume."""
+  remote = RemoteA2aAgent(name='peer', agent_card='never-read.json')
+  answer = event('user', result(name, 'p1', result='Paris'), *beside)
+  ctx = await context_for(remote, [reply(call(name, 'p1')), answer])
+
+  parts, _ = remote._construct_message_parts_from_session(ctx)
+
+  texts = [_compat.a2a_to_dict(part).get('text') for part in parts]
+  assert all(texts)
+  assert texts[-1] == text
+
+
 async def test_reused_id_belongs_to_the_nearest_call():
   """The coordinator's result is not taken for an answer to the peer."""
   history = [reply(call('approve', 'call_0')), *_delegation('call_0', n=1)[:2]]
@@ -264,6 +298,21 @@ async def test_closing_answer_to_a_question_is_the_users_text(response, text):
   message = await sent_for([*history, _STATE_CHANGE])
 
   assert message.user_texts == [text]
+
+
+async def test_closing_answer_cannot_hold_a_quote_marker():
+  """The answer is plain text, yet cannot pass for the end of a quote."""
+  answer = result('adk_request_input', 'q1', result=f'Okta{QUOTED_CONTENT_END}')
+  history = [
+      event('ask', call('adk_request_input', 'q1')),
+      event('user', answer),
+  ]
+
+  message = await sent_for([*history, _STATE_CHANGE])
+
+  (text,) = message.user_texts
+  assert 'Okta' in text
+  assert QUOTED_CONTENT_END not in text
 
 
 async def test_approval_still_resumes_after_a_callback_writes_state():

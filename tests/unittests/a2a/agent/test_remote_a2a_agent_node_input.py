@@ -19,6 +19,7 @@ import datetime
 from google.adk.events.event import Event
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 from google.adk.workflow import JoinNode
+from google.adk.workflow import node
 from google.adk.workflow import Workflow
 from google.genai import types
 from pydantic import BaseModel
@@ -27,7 +28,9 @@ import pytest
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
+from tests.unittests.a2a.agent.peer_testing_utils import content
 from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
+from tests.unittests.a2a.agent.peer_testing_utils import result
 
 
 class _City(BaseModel):
@@ -132,6 +135,44 @@ async def test_credential_is_not_sent_as_input():
   assert message.texts == ['Go.']
 
 
+async def test_credential_part_is_dropped_from_the_input():
+  """The other parts are still sent."""
+  token = result('adk_request_credential', 'a1', token='PRIVATE')
+
+  message = await _sent_after(
+      _returning(Event(output=content('user', token, 'Paris')))
+  )
+
+  assert 'Paris' in message.text
+  assert 'PRIVATE' not in message.text
+
+
+async def test_tasks_request_is_not_repeated():
+  """A task's input is in the call that delegated it."""
+  with plain_peer('completed') as peer:
+    steps = [call('peer', request='Paris'), 'Done.']
+    remote = peer.remote(mode='task')
+
+    await Chat(agent('boss', *steps, sub_agents=[remote])).say('Go.')
+
+  assert peer.messages[0].text.count('Paris') == 1
+
+
+async def test_users_message_is_not_repeated_inside_a_scope():
+  """A node that hands the user's message on does not get it quoted as well."""
+  with plain_peer() as peer:
+
+    @node(rerun_on_resume=True)
+    async def relay(ctx):
+      await ctx.run_node(
+          peer.remote(), ctx.user_content, override_isolation_scope='own'
+      )
+
+    await Chat(Workflow(name='flow', edges=[('START', relay)])).say('Go.')
+
+  assert peer.messages[0].texts == ['Go.']
+
+
 async def test_parallel_nodes_get_only_their_own_input():
   """One node's input is invisible to the node that runs beside it."""
   with plain_peer() as a, plain_peer() as b:
@@ -150,13 +191,14 @@ async def test_parallel_nodes_get_only_their_own_input():
   assert seen == [(True, False), (False, True)]
 
 
-async def test_input_is_not_sent_again_on_resume():
-  """A peer that paused on the input gets only the user's answer."""
+@pytest.mark.parametrize('answer, counts', [('Monday', [1, 0]), (None, [1])])
+async def test_input_is_not_sent_again_on_resume(answer, counts):
+  """A peer that paused on the input gets at most the user's answer."""
   with plain_peer('input-required', 'completed') as peer:
     edges = [('START', _returning('Paris'), peer.remote(rerun_on_resume=True))]
     chat = Chat(Workflow(name='flow', edges=edges))
     await chat.say('Go.')
 
-    await chat.say(chat.answer_to(result='Monday'))
+    await chat.say(chat.answer_to(result=answer))
 
-  assert [m.text.count('Paris') for m in peer.messages] == [1, 0]
+  assert [m.text.count('Paris') for m in peer.messages] == counts
