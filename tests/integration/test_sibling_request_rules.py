@@ -18,14 +18,13 @@ from tests.unittests.a2a.agent.peer_testing_utils import context_for
 eligible_histories = histories(branches=[OWN_BRANCH], scopes=[None])
 
 
-async def _build(history, fields):
+async def _build(history, run_config, fields):
   ctx = await context_for(
       agent(READER, **fields),
       [],
       branch=history.branch,
       isolation_scope=history.scope,
-      # Otherwise ADK would drop a thought that the filter had let through.
-      run_config=RunConfig(include_thoughts_from_other_agents=True),
+      run_config=run_config,
   )
   ctx.session.events = history.events
   request = LlmRequest()
@@ -34,12 +33,12 @@ async def _build(history, fields):
   return request.contents
 
 
-def _contents(history, **fields):
-  return asyncio.run(_build(history, fields))
+def _contents(history, run_config=None, **fields):
+  return asyncio.run(_build(history, run_config, fields))
 
 
-def _shared(history):
-  return _contents(history, include_sibling_final_responses=True)
+def _shared(history, run_config=None):
+  return _contents(history, run_config, include_sibling_final_responses=True)
 
 
 def _texts(content):
@@ -68,7 +67,10 @@ def _quoted_answers(history):
 
 @given(eligible_histories)
 def test_nothing_but_answers_crosses_from_other_branches(history):
-  request = str([content.model_dump() for content in _shared(history)])
+  # Otherwise ADK would drop a thought that the filter had let through.
+  config = RunConfig(include_thoughts_from_other_agents=True)
+
+  request = str([content.model_dump() for content in _shared(history, config)])
 
   assert [s for s in history.secrets_from_a_sibling() if s in request] == []
 
