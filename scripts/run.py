@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the demo or the tests through tox, which it installs in .venv-tox/."""
+"""Runs the demo, the benchmark or tests with tox, installed in .venv-tox/."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ TOX = "tox>=4.33,<5"
 COMMANDS = {
     "demo": ["-q", "-e", "demo", "--"],
     "benchmark": ["-q", "-e", "benchmark", "--"],
+    "patch": ["-q", "-e", "patch", "--"],
     "tests": [],
 }
 
@@ -42,7 +43,10 @@ def main() -> None:
   parser.add_argument(
       "options",
       nargs=argparse.REMAINDER,
-      help="for the demo or the benchmark; with `tests`, for `tox run`",
+      help=(
+          "for the demo or the benchmark; with `patch`, its number and then"
+          " pytest's; with `tests`, for `tox run`"
+      ),
   )
   args = parser.parse_args()
   tox = [str(tox_python()), "-m", "tox", "run", *COMMANDS[args.command]]

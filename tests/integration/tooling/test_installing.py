@@ -13,9 +13,11 @@ from manual import example
 import pytest
 from series_base import Base
 from series_base import patch_files
+from series_base import ROOT
 
 _UPGRADING = 'docs/upgrading.md'
 _BASE = Base.pinned().version
+_ADDED_MODULES = [p.relative_to(ROOT / 'src') for p in ROOT.glob('src/**/*.py')]
 _VERSION = 'import importlib.metadata as m; print(m.version("google-adk"))'
 _USE_BOTH_CHANGES = """
 from google.adk import Agent, __version__
@@ -44,8 +46,9 @@ class _Environment:
   def python(self, code):
     return run(self._folder, self.bin / 'python', '-Wignore', '-c', code)
 
-  def has(self, module):
-    return any(self._folder.glob(f'venv/lib/*/*/google/adk/**/{module}.py'))
+  def modules_of_the_series(self):
+    (packages,) = self._folder.glob('venv/lib/*/site-packages')
+    return [name for name in _ADDED_MODULES if (packages / name).exists()]
 
 
 @pytest.fixture(scope='module')
@@ -84,7 +87,7 @@ def test_install_replaces_stock(environment, sources, source):
   environment.install('--no-deps', sources[source])
 
   assert environment.python(_VERSION).startswith(f'{_BASE}+handoff.')
-  assert environment.has('_sibling_responses') and environment.has('_passages')
+  assert environment.modules_of_the_series() == _ADDED_MODULES != []
 
 
 def test_metadata_is_upstreams_but_for_the_version(sources, tmp_path):
@@ -120,7 +123,7 @@ def test_recipe_goes_back_to_stock(sources, tmp_path):
   )
 
   assert environment.python(_VERSION) == _BASE
-  assert not environment.has('_passages')
+  assert not environment.modules_of_the_series()
 
 
 def test_deploy_recipe_installs_the_wheel_after_stock(tmp_path):
