@@ -1,16 +1,51 @@
-"""The lint and prefix checks fail when they should, and the benchmark runs."""
+"""The checks fail when they should, and the benchmark runs."""
 
 import re
+import shutil
 
+from checkouts import attempt
 from checkouts import refusal
 from checkouts import run
 from checkouts import script
 import pytest
 from series_base import ROOT
+from small_series import CORE
 from small_series import SmallSeries
 
 _TEST = 'tests/unittests/test_new.py'
-_NEEDS_THE_PATCH = 'import core\ndef test_it(): assert core.NEW\n'
+
+
+def _add(series, name, source, *uses):
+  """Adds a patch whose test needs these names in the patched sources."""
+  test = (
+      'from pathlib import Path\n'
+      'def test_it():\n'
+      '  source = "".join(p.read_text() for p in Path("src").glob("*.py"))\n'
+      f'  assert all(name in source for name in {uses})\n'
+  )
+  series.add_patch(name, {**source, f'tests/unittests/test_{name}.py': test})
+
+
+def _export(series, *needs):
+  """Gives each patch's row a table of its own, the last patch first."""
+  series.run('export')
+  tables = [
+      '| Patch | Purpose | Upstream issue | Needs | Changes'
+      f' |\n|---|---|---|---|---|\n| {number} | `a \\| b` | 9 | {cell} | 2 |\n'
+      for number, cell in enumerate(needs, 1)
+  ]
+  outdated = '| 1 | test_old | Expect a quote |\n'
+  readme = '\n'.join([*reversed(tables), outdated])
+  (series.root / 'patches/README.md').write_text(readme)
+
+
+@pytest.fixture
+def three_patches(series):
+  """The second needs the first to apply, and the third needs it to pass."""
+  _add(series, 'one', {'src/core.py': f'{CORE}ONE = 1\n'}, 'ONE')
+  _add(series, 'two', {'src/core.py': f'{CORE}ONE = 1\nTWO = 2\n'}, 'TWO')
+  _add(series, 'three', {'src/new.py': 'THREE = 3\n'}, 'ONE', 'THREE')
+  return series
 
 
 @pytest.fixture
@@ -24,18 +59,73 @@ def series(tmp_path, monkeypatch):
         ({}, 'has no test'),
         ({_TEST: 'def test_it(): assert True\n'}, 'fails without it'),
         ({_TEST: 'from core import NEW\n'}, 'fails without it'),
-        ({_TEST: 'def test_it(): assert False\n'}, 'The series fails up to'),
+        ({_TEST: 'def test_it(): assert False\n'}, 'Tests fail with it'),
     ],
 )
 def test_prefix_check_names_a_patch_that_proves_nothing(
     series, tests, complaint
 ):
   series.add_patch('New', {'src/core.py': 'NEW = 1\n', **tests})
-  series.run('export')
+  _export(series, 'None')
 
   output = refusal(series.root, *script('check_prefixes'))
 
   assert complaint in output and '0001-New.patch' in output.split('error:')[1]
+
+
+@pytest.mark.parametrize(
+    'needs, patch, complaint',
+    [
+        (['None', 'None', '1'], '0002', 'does not apply'),
+        (['None', '1', 'None'], '0003', 'Tests fail with it'),
+        (['None', '1', '2'], '0003', 'does not apply'),
+        (['None', '1, 3', '1'], '0002', 'only need earlier patches'),
+        (['None', '1'], '0003', 'must have one row'),
+        (['None', '1', 'Some'], '0003', 'must have one row'),
+        (['None', '1', '1', 'None'], 'patches/README.md', 'no patch'),
+    ],
+)
+def test_prefix_check_refutes_a_wrong_needs_column(
+    three_patches, needs, patch, complaint
+):
+  _export(three_patches, *needs)
+
+  output = refusal(three_patches.root, *script('check_prefixes'))
+
+  _, error = re.split('(?m)^error: (?=000|patches/)', output)
+  assert error.startswith(patch) and complaint in error
+
+
+def test_only_the_option_finds_a_patch_that_breaks_an_earlier_one(
+    three_patches,
+):
+  _add(three_patches, 'four', {'src/new.py': 'FOUR = 4\n'}, 'FOUR')
+  _export(three_patches, 'None', '1', '1', '1, 3')
+
+  passed = run(three_patches.root, *script('check_prefixes'))
+  failed = refusal(
+      three_patches.root, *script('check_prefixes', '--every-prefix')
+  )
+
+  assert passed.count('1 passed') == 4
+  assert 'error: 0004-four.patch, on 1, 2, 3' in failed
+
+
+def test_one_patchs_tests_run_on_the_work_tree_or_else_the_series(
+    three_patches,
+):
+  series, command = three_patches, script('patch_tests', '3', '-vv')
+  series.run('export')
+  (series.work / 'src/new.py').write_text('An edit in no commit yet.')
+
+  edited = attempt(series.root, *command)
+  unknown = refusal(series.root, *script('patch_tests', '4'))
+  shutil.rmtree(series.work)
+  exported = run(series.root, *command)
+
+  assert edited.returncode == 1 and '1 failed' in edited.stdout
+  assert 'There is no patch 4' in unknown
+  assert 'test_three.py::test_it PASSED' in exported and '1 passed' in exported
 
 
 def test_lint_reports_new_findings_and_not_upstreams(series):
@@ -63,8 +153,11 @@ def test_lint_reports_new_findings_and_not_upstreams(series):
 
 
 def test_benchmark_prints_a_ratio_for_every_measure():
-  output = run(ROOT, *script('benchmark', '--events', '40', '--rounds', '1'))
+  output = run(
+      ROOT, *script('benchmark', '--events=40', '--chunks=40', '--rounds=1')
+  )
 
   ratios = dict(re.findall(r'(?m)^\| (\w.*?) \| 40 \|.* ([\d.]+)x \|$', output))
-  assert len(ratios) == 4
+  assert len(ratios) == 9
+  assert float(ratios['Characters in that prompt']) > 1
   assert float(ratios['Bytes in that message']) <= 0.6

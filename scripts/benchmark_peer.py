@@ -1,0 +1,95 @@
+"""A stateful A2A server with fixed replies, for benchmark.py.
+
+It prints the address of its card, and serves until it is terminated.
+"""
+
+from __future__ import annotations
+
+import re
+import socket
+
+from a2a.server.agent_execution import AgentExecutor
+from a2a.server.agent_execution import RequestContext
+from a2a.server.events import EventQueue
+from a2a.server.tasks import InMemoryTaskStore
+from a2a.server.tasks import TaskUpdater
+from a2a.types import AgentCapabilities
+from a2a.types import AgentSkill
+from google.adk.a2a import _compat
+from starlette.applications import Starlette
+import uvicorn
+
+
+class Executor(AgentExecutor):
+  """Pauses for "Book it.", streams for "Send N chunks.", else just answers."""
+
+  async def execute(
+      self, context: RequestContext, event_queue: EventQueue
+  ) -> None:
+    task_id, context_id = str(context.task_id), str(context.context_id)
+    task = TaskUpdater(event_queue, task_id, context_id)
+    request = context.get_user_input().rpartition("\n")[2]
+    if context.current_task:
+      chunks = ["Booked."]
+    else:
+      status = _compat.make_task_status(_compat.TS_SUBMITTED)
+      await event_queue.enqueue_event(
+          _compat.make_task(id=task_id, context_id=context_id, status=status)
+      )
+      chunks = ["Answered.".rjust(200, "x")]
+    await task.start_work()
+
+    if request == "Book it.":
+      call = _compat.make_data_part(
+          data={"id": task_id, "name": "adk_request_confirmation", "args": {}},
+          metadata={"adk_type": "function_call", "adk_is_long_running": True},
+      )
+      await task.requires_input(task.new_agent_message([call]))
+      return
+    if match := re.fullmatch(r"Send (\d+) chunks\.", request):
+      chunks = ["x" * 20] * (int(match[1]) - 1) + ["Streamed."]
+    for number, text in enumerate(chunks, 1):
+      await task.add_artifact(
+          [_compat.make_text_part(text)],
+          artifact_id=f"answer-{task_id}",
+          append=number > 1,
+          last_chunk=number == len(chunks),
+      )
+    await task.complete()
+
+  async def cancel(
+      self, context: RequestContext, event_queue: EventQueue
+  ) -> None:
+    raise NotImplementedError
+
+
+def main() -> None:
+  listener = socket.create_server(("127.0.0.1", 0))
+  host, port = listener.getsockname()
+  url, app = f"http://{host}:{port}", Starlette()
+  card = _compat.build_agent_card(
+      name="peer",
+      description="Gives fixed replies.",
+      version="1",
+      url=url,
+      protocol_binding="JSONRPC",
+      skills=[
+          AgentSkill(
+              id="reply", name="Reply", description="Replies.", tags=["fixed"]
+          )
+      ],
+      capabilities=AgentCapabilities(streaming=True),
+  )
+  _compat.attach_a2a_routes_to_app(
+      app,
+      agent_card=card,
+      agent_executor=Executor(),
+      task_store=InMemoryTaskStore(),
+  )
+  print(f"{url}/.well-known/agent-card.json", flush=True)
+  config = uvicorn.Config(app, log_level="error", ws="none")
+  uvicorn.Server(config).run([listener])
+
+
+if __name__ == "__main__":
+  main()
