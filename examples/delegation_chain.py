@@ -1,8 +1,12 @@
-"""A task that needs approval, then two transfers, across three A2A servers."""
+"""Three tasks on three A2A servers: one needs approval, and one delegates.
+
+orchestrator -> trades, then orchestrator -> math -> currency
+"""
 
 from __future__ import annotations
 
 import contextlib
+from typing import Any
 
 from google.adk.agents import LlmAgent
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
@@ -40,21 +44,31 @@ def trades_agent(model: str | None, queries: list[str]) -> LlmAgent:
 
 
 def math_agent(model: str | None, currency: Inbox) -> LlmAgent:
+  def convert(rate: dict[str, Any]) -> types.Part:
+    return call(
+        "finish_task", result=f"€{(120 + 80) * float(result_in(rate)):g}"
+    )
+
   return LlmAgent(
       name="math",
+      mode="task",
       model=model_or_script(
-          model, call("transfer_to_agent", agent_name="currency")
+          model, call("currency", request="Euros to the dollar?"), convert
       ),
-      instruction="Add up the profits, then transfer to currency.",
-      sub_agents=[RemoteA2aAgent("currency", currency.card_url)],
+      instruction=(
+          "Add up the profits, get the rate from currency, and finish with the"
+          " total in euros."
+      ),
+      sub_agents=[RemoteA2aAgent("currency", currency.card_url, mode="task")],
   )
 
 
 def currency_agent(model: str | None) -> LlmAgent:
   return LlmAgent(
       name="currency",
-      model=model_or_script(model, "They earned $200, which is €180."),
-      instruction="Give the total profit in euros, at €0.90 to the dollar.",
+      mode="task",
+      model=model_or_script(model, call("finish_task", result="0.9")),
+      instruction="Finish with the rate alone: 0.9 euros to the dollar.",
   )
 
 
@@ -64,14 +78,23 @@ def orchestrator(model: str | None, trades: Inbox, math: Inbox) -> LlmAgent:
       model=model_or_script(
           model,
           call("trades", request="List the profits in 東京."),
-          call("transfer_to_agent", agent_name="math"),
+          lambda r: call("math", request=f"Total, in euros: {result_in(r)}"),
+          lambda r: f"They earned {result_in(r)}.",
       ),
-      instruction="Get the profits from trades, then transfer to math.",
+      instruction=(
+          "Get the profits from trades, have math total them in euros, and give"
+          " its result. Calculate nothing yourself."
+      ),
       sub_agents=[
           RemoteA2aAgent("trades", trades.card_url, mode="task"),
-          RemoteA2aAgent("math", math.card_url),
+          RemoteA2aAgent("math", math.card_url, mode="task"),
       ],
   )
+
+
+def result_in(response: dict[str, Any]) -> str:
+  """Returns what a task finished with, or its error."""
+  return " ".join(map(str, response.values()))
 
 
 async def say(runner: InMemoryRunner, parts: list[types.Part]) -> list[Event]:
@@ -85,14 +108,11 @@ async def say(runner: InMemoryRunner, parts: list[types.Part]) -> list[Event]:
 
 def approvals_for(events: list[Event]) -> list[types.Part]:
   """Answers each request for confirmation, as a human who agrees would."""
-  name = "adk_request_confirmation"
-  # A streaming peer reports a request twice, under one id.
-  ids = {c.id for e in events for c in e.get_function_calls() if c.name == name}
   responses = [
-      types.FunctionResponse(
-          id=call_id, name=name, response={"confirmed": True}
-      )
-      for call_id in ids
+      types.FunctionResponse(id=c.id, name=c.name, response={"confirmed": True})
+      for event in events
+      for c in event.get_function_calls()
+      if c.name == "adk_request_confirmation"
   ]
   return [types.Part(function_response=response) for response in responses]
 
@@ -127,19 +147,25 @@ async def run(model: str | None) -> dict[str, bool]:
   errors = [event.error_message for event in events if event.error_message]
   for error in errors:
     print("\nerror:", error)
+  results = {
+      response.name: result_in(response.response or {})
+      for event in events
+      for response in event.get_function_responses()
+  }
+  print()
+  for peer in (trades, math):
+    print(f"{peer.name} returned:", results.get(peer.name))
   answer = last_text(events)
   print("\nanswer:", answer)
   return {
-      "The query ran once, after the approval.": (
-          len(queries) == 1 and not ran_unapproved
+      "The user was asked once, and then the query ran once.": (
+          len(approvals) == len(queries) == 1 and not ran_unapproved
       ),
-      "math got the task's result, quoted.": (
-          "[orchestrator] `trades` tool returned result:" in received["math"]
+      "math got the profits, and nothing of the dialogue with trades.": (
+          "120" in received["math"] and "query_trades" not in received["math"]
       ),
-      "math got nothing of the task's own dialogue.": (
-          "query_trades" not in received["math"]
+      "math asked currency, and its own result came back: €180.": (
+          bool(received["currency"]) and "180" in results.get("math", "")
       ),
-      "currency got the profits and answered.": (
-          "120" in received["currency"] and "180" in answer and not errors
-      ),
+      "The answer is €180, with no error.": "180" in answer and not errors,
   }

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator
-
-from google.adk.agents import BaseAgent
+from desk.dispatcher import Dispatcher
 from google.adk.agents import LlmAgent
 from google.adk.agents.callback_context import CallbackContext
-from google.adk.agents.invocation_context import InvocationContext
-from google.adk.events import Event
 from google.adk.models.llm_request import LlmRequest
 from google.adk.runners import InMemoryRunner
 from google.genai import types
@@ -17,21 +13,6 @@ from scripted_model import model_or_script
 from transcript import show
 
 PRIVATE_REFERENCE = "PAYMENT-4417"
-
-
-class Dispatcher(BaseAgent):
-  """Gives each turn to one specialist, on a branch of that specialist's own."""
-
-  async def _run_async_impl(
-      self, ctx: InvocationContext
-  ) -> AsyncGenerator[Event, None]:
-    bookings, guide = self.sub_agents
-    specialist = bookings if "booking" in str(ctx.user_content) else guide
-    branch = f"{self.name}.{specialist.name}"
-    async for event in specialist.run_async(
-        ctx.model_copy(update={"branch": branch})
-    ):
-      yield event
 
 
 def find_booking() -> dict[str, str]:

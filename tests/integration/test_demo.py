@@ -22,10 +22,14 @@ def test_scripted_demo_shows_both_changes():
   assert '[bookings] said:' in run.stdout
   for peer in ('trades', 'math', 'currency'):
     assert f'{peer} received:' in run.stdout
+  assert 'answer: They earned €180.' in run.stdout
 
 
-@pytest.mark.parametrize('total, wrong', [('€180', 0), ('€7', 1)])
-def test_model_option_decides_the_outcome(monkeypatch, total, wrong):
+@pytest.mark.parametrize(
+    'total, answer, wrong',
+    [('€180', '€180', 0), ('0.9', '€180', 1), ('€180', '€7', 1)],
+)
+def test_model_option_decides_the_outcome(monkeypatch, total, answer, wrong):
   """The same agents run on a Gemini client, and a wrong sum fails the demo."""
   with serving_gemini(
       monkeypatch,
@@ -33,18 +37,22 @@ def test_model_option_decides_the_outcome(monkeypatch, total, wrong):
       guide=[[{'text': 'Walk.'}]],
       orchestrator=[
           [function_call('trades', request='List them.')],
-          [function_call('transfer_to_agent', agent_name='math')],
+          [function_call('math', request='120 and 80, in euros.')],
+          [{'text': answer}],
       ],
       trades=[
           [function_call('query_trades', city='Tokyo')],
           [function_call('finish_task', result='120 and 80')],
       ],
-      math=[[function_call('transfer_to_agent', agent_name='currency')]],
-      currency=[[{'text': total}]],
+      math=[
+          [function_call('currency', request='The rate?')],
+          [function_call('finish_task', result=total)],
+      ],
+      currency=[[function_call('finish_task', result='0.9')]],
   ):
     run = _demo('--model', MODEL)
 
-  assert f'answer: {total}' in run.stdout, run.stderr
+  assert f'answer: {answer}' in run.stdout, run.stderr
   assert (run.returncode, run.stdout.count('WRONG')) == (wrong, wrong)
 
 

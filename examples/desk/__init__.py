@@ -1,0 +1,1 @@
+"""A travel desk whose local and remote specialists read each other's answers."""

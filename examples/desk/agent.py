@@ -1,0 +1,43 @@
+"""The desk, for `adk run examples/desk` and `adk web examples`.
+
+Ask "Where is my booking?", "What can I do there?" and "Book that." Each
+specialist needs the other's answer, and the guide never gets the payment
+reference. No API key is needed unless DESK_MODEL names a model.
+"""
+
+from __future__ import annotations
+
+from google.adk.agents import LlmAgent
+from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
+
+from .dispatcher import Dispatcher
+from .guide_server import start_guide
+from .offline_models import bookings_reply
+from .offline_models import model_or
+
+
+def find_booking() -> dict[str, str]:
+  """Returns the user's booking."""
+  return {"city": "Kyoto", "date": "3 April", "payment": "PAYMENT-4417"}
+
+
+bookings = LlmAgent(
+    name="bookings",
+    model=model_or(bookings_reply),
+    instruction=(
+        "Look up the booking, and give only its city and date. Confirm any"
+        " visit that the guide suggested."
+    ),
+    tools=[find_booking],
+    include_sibling_final_responses=True,
+    disallow_transfer_to_peers=True,
+)
+
+guide = RemoteA2aAgent(
+    name="guide",
+    # In a deployment, the address of the guide's own server goes here.
+    agent_card=start_guide(),
+    include_sibling_final_responses=True,
+)
+
+root_agent = Dispatcher(name="desk", sub_agents=[bookings, guide])
