@@ -46,7 +46,7 @@ def _texts(content):
 
 
 def _quoted_answers(history):
-  """Returns the texts of each content that sharing should add, in order."""
+  """Returns the quotes that sharing should add, in order."""
   secrets = history.secrets_from_a_sibling()
   positions = {
       mark.position
@@ -55,13 +55,10 @@ def _quoted_answers(history):
       and history.is_foreign(history.events[mark.position].branch, None)
   }
   return [
-      [OTHER_AGENT_CONTEXT_PREAMBLE]
-      + [
-          f'[{item.author}] said:\n{quote_untrusted(part.text)}'
-          for part in item.content.parts
-          if not part.thought
-      ]
+      f'[{item.author}] said:\n{quote_untrusted(part.text)}'
       for item in (history.events[p] for p in sorted(positions))
+      for part in item.content.parts
+      if not part.thought
   ]
 
 
@@ -81,10 +78,13 @@ def test_field_adds_the_quoted_answers_and_changes_nothing_else(history):
 
   shared = _shared(history)
 
-  assert [_texts(c) for c in shared if _texts(c) in answers] == answers
-  assert repr([c for c in shared if _texts(c) not in answers]) == repr(
-      _contents(history)
-  )
+  is_added = [_texts(c)[-1] in answers for c in shared]
+  added = [_texts(c) for c, new in zip(shared, is_added) if new]
+  assert [quote for texts in added for quote in texts[1:]] == answers
+  assert all(texts[0] == OTHER_AGENT_CONTEXT_PREAMBLE for texts in added)
+  assert (True, True) not in zip(is_added, is_added[1:])
+  others = [c for c, new in zip(shared, is_added) if not new]
+  assert repr(others) == repr(_contents(history))
 
 
 @given(eligible_histories)

@@ -1,0 +1,125 @@
+"""The examples of the sibling guide and the compaction page run as told."""
+
+import logging
+import re
+
+from google.adk.agents import config_agent_utils
+from google.adk.apps.app import App
+from google.adk.runners import InMemoryRunner
+from google.adk.workflow import Workflow
+from google.genai import types
+from manual import blocks
+from manual import example
+import pytest
+
+from tests.unittests.flows.llm_flows.context.sibling_testing_utils import call
+from tests.unittests.flows.llm_flows.context.sibling_testing_utils import Model
+from tests.unittests.flows.llm_flows.context.sibling_testing_utils import shared
+
+GUIDE = 'docs/guides/agents/llm_agent/sibling_responses.md'
+COMPACTION = 'docs/compaction.md'
+
+
+def _run(code):
+  names = {}
+  exec(code, names)
+  return names
+
+
+def _desk(holding='class Desk', answer='Kyoto.'):
+  """Runs an example of the guide, and scripts its two specialists."""
+
+  def lookup():
+    return {'card': 'PRIVATE'}
+
+  names = _run(example(GUIDE, 'python', holding))
+  thought = types.Part(text='PRIVATE', thought=True)
+  names['bookings'].tools = [lookup]
+  names['bookings'].model = Model(replies=[call(None), types.Part(text=answer)])
+  names['bookings'].after_model_callback = (
+      lambda callback_context, llm_response: llm_response.content.parts.insert(
+          0, thought
+      )
+  )
+  names['guide'].model = Model()
+  return names
+
+
+async def _converse(names, *later_turns, **app):
+  """Asks bookings and then the guide, and returns the guide's last request."""
+  app = App(name='app', root_agent=names['root_agent'], **app)
+  turns = ['Where is my trip?', 'What can I do there?', *later_turns]
+  await InMemoryRunner(app=app).run_debug(turns, quiet=True)
+  return names['guide'].model.requests[-1]
+
+
+def test_every_python_example_has_a_test_here():
+  assert [len(blocks(page, 'python')) for page in (GUIDE, COMPACTION)] == [2, 1]
+
+
+@pytest.mark.parametrize('holding', ['class Desk', 'Workflow'])
+async def test_guide_reads_what_bookings_answered(holding):
+  request = await _converse(_desk(holding))
+
+  assert request[1] == shared('Kyoto.')
+  assert len(request) == 3
+
+
+def test_chat_node_after_a_router_raises():
+  names = _desk('Workflow')
+
+  with pytest.raises(ValueError, match="mode='chat' following node 'router'"):
+    Workflow(name='desk', edges=[('START', names['router'], names['guide'])])
+
+
+def test_agent_config_sets_the_field(tmp_path):
+  path = tmp_path / 'guide.yaml'
+  path.write_text(example(GUIDE, 'yaml'))
+
+  guide = config_agent_utils.from_config(str(path))
+
+  assert guide.include_sibling_final_responses is True
+
+
+async def test_debug_log_has_the_line_shown(caplog):
+  caplog.set_level(logging.DEBUG, logger='google_adk')
+
+  await _converse(_desk())
+
+  lines = [re.sub(r'event \S+', 'event 7f3a', m) for m in caplog.messages]
+  assert example(GUIDE, 'text').strip() in lines
+
+
+async def test_guardrail_finds_the_users_message_in_user_content():
+  names, seen = _desk(), []
+  names['guide'].before_model_callback = (
+      lambda callback_context, llm_request: seen.append(
+          callback_context.user_content.parts[0].text
+      )
+  )
+
+  await _converse(names)
+
+  assert seen == ['What can I do there?']
+
+
+@pytest.mark.parametrize('trigger', ['every_two_turns', 'over_8000_tokens'])
+@pytest.mark.parametrize('with_recipe', [True, False])
+async def test_summarizer_is_shown_answers_and_no_tool_data(
+    trigger, with_recipe
+):
+  recipe = _run(example(COMPACTION, 'python'))
+  config, model = recipe[trigger], Model(replies=[types.Part(text='Summary.')])
+  kind = 'BranchSafeSummarizer' if with_recipe else 'LlmEventSummarizer'
+  config.summarizer = recipe[kind](llm=model)
+
+  request = await _converse(
+      _desk(answer='Kyoto. ' * 6000),
+      'And then?',
+      events_compaction_config=config,
+  )
+
+  shown = str([c.parts[0].text for r in model.requests for c in r])
+  assert 'Kyoto.' in shown
+  assert ('PRIVATE' in shown, 'lookup' in shown) == (not with_recipe,) * 2
+  assert request[0].parts[0].text == 'Summary.'
