@@ -22,6 +22,21 @@ settings.register_profile(
 settings.load_profile('seeded')
 
 
+def seed_range(text):
+  first, dash, last = text.partition('-')
+  return range(int(first), int(last) + 1) if dash else range(int(first))
+
+
+def pytest_addoption(parser):
+  parser.addoption(
+      '--twin-seeds',
+      type=seed_range,
+      default=range(36),
+      metavar='N|FIRST-LAST',
+      help='The scenarios of the twin test: the first N, or a range of seeds.',
+  )
+
+
 @pytest.fixture(scope='session')
 def on_stock(tmp_path_factory):
   """Calls a module-level function in a process that runs stock ADK."""

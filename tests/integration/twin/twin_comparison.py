@@ -1,0 +1,124 @@
+"""Compares the two transcripts of a scenario, reading by reading."""
+
+import dataclasses
+import itertools
+
+from twin_exceptions import EXCEPTIONS
+from twin_exceptions import PARTINGS
+from twin_exceptions import RULES
+from twin_scenarios import Scenario
+from twin_scenarios import TWIN
+from twin_stage import author_of
+from twin_stage import kind_of
+from twin_stage import markers_in
+from twin_stage import Reading
+from twin_stage import Transcript
+
+
+@dataclasses.dataclass
+class Difference:
+  """A marker that one reader got differently once the twin was remote.
+
+  Attributes:
+    fault: `leak`, `loss`, `duplicate`, `unquoted` or `quoted`.
+    local: What the reader got with the twin at home.
+    remote: What it got with the twin behind the server.
+    home: The whole run with the twin at home. Nothing that the peer did may
+      decide whether a difference is intended.
+  """
+
+  fault: str
+  marker: str
+  local: Reading
+  remote: Reading
+  scenario: Scenario
+  home: Transcript
+
+  @property
+  def reader(self):
+    return self.local.reader
+
+  @property
+  def author(self):
+    return author_of(self.marker)
+
+  @property
+  def kind(self):
+    return kind_of(self.marker)
+
+  @property
+  def turn_of_marker(self):
+    return next(r.turn for r in self.home.readings if self.marker in r.markers)
+
+  @property
+  def surplus(self):
+    counts = [r.markers.count(self.marker) for r in (self.remote, self.local)]
+    return counts[0] - counts[1]
+
+  @property
+  def visits(self):
+    """The twin's runs so far, but for those that have been rewound."""
+    return [
+        visit
+        for visit in self.home.visits[: self.local.visits]
+        if visit.rewound_in is None or visit.rewound_in > self.local.turn
+    ]
+
+  def __str__(self):
+    return (
+        f'{self.fault} of {self.marker} for {self.reader} in turn'
+        f' {self.local.turn}\n    local:  {" ".join(self.local.markers)}\n   '
+        f' remote: {" ".join(self.remote.markers)}'
+    )
+
+
+def _faults(local, remote, node_input):
+  for marker in dict.fromkeys(local.markers + remote.markers + node_input):
+    expected, actual = local.markers.count(marker), remote.markers.count(marker)
+    if actual > expected:
+      yield 'duplicate' if expected else 'leak', marker
+    # To read a fact once, where a local agent reads it twice, loses nothing.
+    elif not actual or (actual < expected and local.reader == 'caller'):
+      yield 'loss', marker
+    if marker in remote.plain and expected and marker not in local.plain:
+      yield 'unquoted', marker
+    elif marker in local.plain and actual and marker not in remote.plain:
+      yield 'quoted', marker
+
+
+def _is_intended(difference, rules):
+  allowed = sum(rule(difference) for rule in EXCEPTIONS if rule in rules)
+  return allowed >= max(difference.surplus, 1)
+
+
+def _comparable(scenario, home, rules):
+  """Returns how many readings come before the two runs may part ways."""
+  for visit in home.visits:
+    if any(rule(visit, scenario, home) for rule in PARTINGS if rule in rules):
+      return visit.first_reading
+  return None
+
+
+def compare(scenario, home, away, rules=RULES):
+  """Returns the differences that none of the rules accounts for."""
+  faults = []
+  pairs = itertools.zip_longest(home.readings, away.readings)
+  for local, remote in list(pairs)[: _comparable(scenario, home, rules)]:
+    names = [each.reader if each else 'nobody' for each in (local, remote)]
+    if names[0] != names[1]:
+      faults.append(
+          f'in turn {(local or remote).turn}, {names[0]} should read next, but'
+          f' {names[1]} does'
+      )
+      break
+    node_input = []
+    if local.reader == TWIN:
+      node_input = markers_in(home.visits[local.visits - 1].node_input)
+    for fault, marker in _faults(local, remote, node_input):
+      difference = Difference(fault, marker, local, remote, scenario, home)
+      if not _is_intended(difference, rules):
+        faults.append(difference)
+  for side, transcript in (('remote', away), ('local', home)):
+    if transcript.exception:
+      faults.insert(0, f'the {side} run raised {transcript.exception!r}')
+  return faults

@@ -1,0 +1,122 @@
+"""Scenarios written by hand, which few seeds would arrive at."""
+
+import dataclasses
+
+from twin_scenarios import Node
+from twin_scenarios import Scenario
+from twin_scenarios import Turn
+from twin_scenarios import TWIN
+
+_ANSWER = Turn()
+_TEXT = Turn('ignore')
+_REWIND = Turn(rewind=1)
+
+
+def _twin(*steps, **settings):
+  return Node('chat', TWIN, (*steps, 'answer'), **settings)
+
+
+def _other(*steps):
+  return Node('chat', 'other', (*steps, 'answer'))
+
+
+def _group(kind, *children):
+  return Node(kind, f'the_{kind}', children=children)
+
+
+def _router(*children, steps=(f'transfer {TWIN}',), kind='chat'):
+  return Node(kind, 'router', (*steps, 'answer'), children)
+
+
+def _failing(turn, outage):
+  return dataclasses.replace(turn, outage=outage)
+
+
+_FUNCTION = Node('function', 'function')
+_ASK = Node('ask', 'ask')
+
+# The twin reads and gives the same in each of these.
+ALIKE = {
+    'an approval that meets a 503 in a loop': Scenario(
+        _group('loop', _twin('approval'), _other()),
+        (_TEXT, _failing(_ANSWER, '503'), _TEXT),
+        resumable=True,
+    ),
+    'an approval after a failed turn is rewound': Scenario(
+        _group('sequence', _twin('approval')),
+        (_TEXT, _failing(_TEXT, '503'), _REWIND),
+    ),
+    'text after an approval that met a 503': Scenario(
+        _group('sequence', _twin('approval')),
+        (_TEXT, _failing(_ANSWER, '503'), _TEXT),
+    ),
+    'a second answer after the first met a 503': Scenario(
+        _group('sequence', _twin('question')),
+        (_TEXT, _failing(_ANSWER, '503'), _ANSWER),
+    ),
+    'text for the parent during a pause': Scenario(
+        _router(_twin('question')), (_TEXT, _TEXT, _ANSWER, _TEXT)
+    ),
+    'a resume beside a peer that has finished': Scenario(
+        _group('parallel', _twin(), _other('question')),
+        (_TEXT, _ANSWER),
+        resumable=True,
+    ),
+    'a resume after a node that has failed': Scenario(
+        _group('workflow', _twin(), _ASK, _FUNCTION),
+        (_failing(_TEXT, 'lost'), _ANSWER),
+        resumable=True,
+    ),
+    'a task within a task': Scenario(
+        _router(
+            Node(
+                'task',
+                TWIN,
+                ('delegate helper', 'answer', 'finish'),
+                (Node('task', 'helper', ('finish',)),),
+            ),
+            steps=(f'delegate {TWIN}',),
+        ),
+        (_TEXT, _TEXT),
+    ),
+}
+
+# The smallest scenario that needs each rule of twin_exceptions.py.
+DIFFERENT = {
+    'a_peer_keeps_its_work_to_itself': Scenario(
+        _group('sequence', _twin('tool'), _other()), (_TEXT,)
+    ),
+    'a_node_is_sent_its_input': Scenario(
+        _group('workflow', _FUNCTION, _twin()), (_TEXT,)
+    ),
+    'a_peer_remembers_the_input_of_a_node_that_transfers': Scenario(
+        _group('workflow', _FUNCTION, _router(_twin(), kind='single_turn')),
+        (_TEXT, _TEXT, _TEXT),
+    ),
+    'a_human_answer_is_the_users_own_text': Scenario(
+        _group('workflow', _ASK, _twin()), (_TEXT, _ANSWER)
+    ),
+    'a_resume_carries_no_history': Scenario(
+        _router(_twin('question', 'tool')), (_TEXT, _TEXT, _ANSWER)
+    ),
+    'narration_is_not_replayed_after_a_rewind': Scenario(
+        _group('sequence', _twin('narrated tool')), (_TEXT, _TEXT, _REWIND)
+    ),
+    'a_request_whose_reply_was_lost_is_sent_again': Scenario(
+        _group('sequence', _twin()), (_TEXT, _failing(_TEXT, 'lost'), _TEXT)
+    ),
+    'a_paused_task_keeps_its_turns_without_contents': Scenario(
+        _group('sequence', _twin('question', contents='none')), (_TEXT, _TEXT)
+    ),
+    'a_peer_is_not_called_without_news': Scenario(
+        _group('loop', _twin()), (_TEXT,)
+    ),
+    'the_new_executor_takes_no_text_while_paused': Scenario(
+        _group('sequence', _twin('question')), (_TEXT, _TEXT), new_executor=True
+    ),
+    'a_task_that_moved_on_unseen_refuses_its_resume': Scenario(
+        _group('loop', _twin('approval'), _other()),
+        (_TEXT, _failing(_ANSWER, 'lost')),
+        resumable=True,
+    ),
+}

@@ -1,0 +1,156 @@
+"""Plays the user's side of a scenario against a real Runner."""
+
+import asyncio
+import dataclasses
+
+from google.adk.sessions.in_memory_session_service import InMemorySessionService
+from google.adk.sessions.sqlite_session_service import SqliteSessionService
+from tests.unittests.a2a.agent.peer_testing_utils import Chat
+from tests.unittests.a2a.agent.peer_testing_utils import result
+from twin_agents import Builder
+from twin_scenarios import TWIN
+from twin_stage import markers_in
+from twin_stage import Stage
+
+_CONFIRMATION = 'adk_request_confirmation'
+_SESSION = {'user_id': 'u', 'session_id': 's'}
+
+
+class _Sqlite(SqliteSessionService):
+  """Tells the loop when it waits for the database's thread."""
+
+  async def get_session(self, **kwargs):
+    with asyncio.get_running_loop().busy():
+      return await super().get_session(**kwargs)
+
+  async def append_event(self, session, event):
+    with asyncio.get_running_loop().busy():
+      return await super().append_event(session, event)
+
+
+@dataclasses.dataclass
+class _Pause:
+  author: str
+  call: object
+  turn: int
+  model_calls: int
+
+
+class _User:
+
+  def __init__(self, stage, builder, database):
+    self._stage = stage
+    self._builder = builder
+    self._database = database
+    self._chat = None
+    self._pauses = []
+    # The invocation of each turn that has not been rewound.
+    self._invocations = {}
+    self._twin_pauses = {}
+
+  async def take(self, turn):
+    scenario = self._stage.scenario
+    if scenario.restarts or not self._chat:
+      self._chat = Chat(
+          self._builder.build(scenario.root),
+          resumable=scenario.resumable,
+          sessions=(
+              _Sqlite(str(self._database))
+              if scenario.restarts
+              else InMemorySessionService()
+          ),
+      )
+    if turn.rewind and self._invocations:
+      await self._rewind(turn.rewind)
+    self._stage.outage = turn.outage
+    self._twin_pauses[self._stage.turn] = self._stage.twin_pause
+    stored = len(await self._stored_events())
+    events = await self._chat.say(self._message(turn))
+    first = (await self._stored_events())[stored]
+    self._invocations[self._stage.turn] = first.invocation_id
+    self._look_at(events)
+
+  async def _stored_events(self):
+    sessions = self._chat.runner.session_service
+    session = await sessions.get_session(app_name='app', **_SESSION)
+    return session.events if session else []
+
+  async def _rewind(self, count):
+    invocation = list(self._invocations.values())[-count:][0]
+    first = min(t for t, i in self._invocations.items() if i == invocation)
+    self._tell(f'the user rewinds to before turn {first}')
+    await self._chat.runner.rewind_async(
+        rewind_before_invocation_id=invocation, **_SESSION
+    )
+    self._invocations = {
+        t: i for t, i in self._invocations.items() if t < first
+    }
+    self._pauses = [pause for pause in self._pauses if pause.turn < first]
+    for visit in self._stage.transcript.visits:
+      if visit.turn >= first and visit.rewound_in is None:
+        visit.rewound_in = self._stage.turn
+        self._stage.twin_pause = self._twin_pauses[first]
+
+  def _message(self, turn):
+    # A pause is over once its agent has gone on without the answer.
+    self._pauses = [
+        pause
+        for pause in self._pauses
+        if pause.model_calls == self._stage.model_calls[pause.author]
+    ]
+    if not self._pauses or turn.on_pause == 'ignore':
+      text = self._stage.mark('user', 'text')
+      self._tell(f'the user types {text}')
+      if self._stage.twin_pause:
+        self._stage.twin_pause = 'open'
+      return text
+    pause = self._pauses[-1]
+    # An answer that meets a 503 can be given again.
+    if not (pause.author == TWIN and turn.outage == '503'):
+      self._pauses.pop()
+    if pause.call.name == _CONFIRMATION:
+      response = {'confirmed': turn.on_pause == 'accept'}
+    else:
+      kind = 'reply' if pause.author == TWIN else 'aside'
+      response = {'result': self._stage.mark('user', kind)}
+    self._tell(f'the user answers {pause.author} with {response}')
+    if pause.author == TWIN:
+      self._stage.twin_pause = 'answered'
+    return result(pause.call.name, pause.call.id, **response)
+
+  def _look_at(self, events):
+    """Records the texts, pauses and errors that a client would show."""
+    shown, pauses, errors = [], [], {}
+    for event in events:
+      if event.error_code or event.error_message:
+        errors[f'<{event.author}.error.0>'] = None
+        cause = str(event.error_message).splitlines()[0]
+        self._stage.transcript.story.append(f'  error: {cause}')
+      for part in (event.content and event.content.parts) or []:
+        call = part.function_call
+        if call and call.id in (event.long_running_tool_ids or ()):
+          shown += [f'<{event.author}.pause.0>', *markers_in(call.args)]
+          calls = self._stage.model_calls[event.author]
+          pauses.append(_Pause(event.author, call, self._stage.turn, calls))
+        elif part.text and not part.thought:
+          shown += markers_in(part.text)
+    self._stage.record('caller', [*shown, *errors])
+    # Only an agent's last pause of the turn can still be open.
+    latest = {pause.author: pause for pause in self._pauses + pauses}
+    self._pauses = list(latest.values())
+
+  def _tell(self, line):
+    self._stage.transcript.story.append(f'turn {self._stage.turn}: {line}')
+
+
+async def play(scenario, database, server=None):
+  """Returns the transcript, with the twin behind `server` if one is given."""
+  stage = Stage(scenario)
+  try:
+    user = _User(stage, Builder(stage, server), database)
+    for stage.turn, turn in enumerate(scenario.turns):
+      asyncio.get_running_loop().reseed((scenario.timing, stage.turn))
+      await user.take(turn)
+  except Exception as e:
+    stage.transcript.exception = e
+  return stage.transcript
