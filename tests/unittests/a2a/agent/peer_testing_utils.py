@@ -14,14 +14,20 @@
 
 """Loopback A2A peers, scripted models and a caller, for RemoteA2aAgent tests."""
 
+import asyncio
 import contextlib
 import dataclasses
 import json
 import socket
+import tempfile
 import threading
 import time
 import uuid
+import weakref
 
+from a2a.client.client_factory import ClientFactory
+from google.adk.a2a import _compat
+from google.adk.a2a.executor.a2a_agent_executor import A2aAgentExecutor
 from google.adk.a2a.utils.agent_to_a2a import to_a2a
 from google.adk.agents import LlmAgent
 from google.adk.agents.invocation_context import InvocationContext
@@ -33,8 +39,11 @@ from google.adk.models.base_llm import BaseLlm
 from google.adk.models.llm_response import LlmResponse
 from google.adk.runners import Runner
 from google.adk.sessions.in_memory_session_service import InMemorySessionService
+from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.tools.function_tool import FunctionTool
 from google.genai import types
+import httpx
+import pytest
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse
@@ -157,12 +166,23 @@ class Peer:
   def __init__(self, make_app):
     self.messages = []
     self.is_down = False
+    self.loses_reply = False
+    self.on_message = lambda: None
     self._socket = socket.create_server(('127.0.0.1', 0))
     port = self._socket.getsockname()[1]
     self.card_url = f'http://127.0.0.1:{port}{CARD_PATH}'
     self._app = make_app(port)
 
-  def remote(self, name='peer', **fields):
+  def remote(self, name='peer', *, streaming=None, **fields):
+    if not fields.keys() & {'httpx_client', 'a2a_client_factory'}:
+      # The peer speaks plain HTTP, and certificates take long to load.
+      client = httpx.AsyncClient(
+          verify=False, timeout=60, headers=_compat.a2a_version_headers()
+      )
+      options = {} if streaming is None else {'streaming': streaming}
+      fields['a2a_client_factory'] = ClientFactory(
+          _compat.make_client_config(httpx_client=client, **options)
+      )
     return RemoteA2aAgent(name=name, agent_card=self.card_url, **fields)
 
   async def __call__(self, scope, receive, send):
@@ -177,6 +197,14 @@ class Peer:
     async def replay():
       return unread.pop() if unread else await receive()
 
+    async def discard(message):
+      pass
+
+    await asyncio.to_thread(self.on_message)
+    if self.loses_reply:
+      self.loses_reply = False
+      await self._app(scope, replay, discard)
+      return await Response(status_code=504)(scope, receive, send)
     await self._app(scope, replay, send)
 
   @contextlib.contextmanager
@@ -194,9 +222,16 @@ class Peer:
       thread.join()
 
 
-def adk_peer(root):
+def adk_peer(root, *, new_executor=False):
   """Serves an ADK agent through `to_a2a`."""
-  return Peer(lambda port: to_a2a(root, host='127.0.0.1', port=port)).serving()
+  options = {}
+  if new_executor:
+    options['agent_executor_factory'] = lambda runner: A2aAgentExecutor(
+        runner=runner, force_new_version=True
+    )
+  return Peer(
+      lambda port: to_a2a(root, host='127.0.0.1', port=port, **options)
+  ).serving()
 
 
 def plain_peer(*states):
@@ -275,6 +310,12 @@ async def sent_for(history, *, context=None, **fields):
   return message
 
 
+def read_by(local_agent):
+  """Returns all that the agent's model was sent in its last request."""
+  contents = local_agent.model.requests[-1]
+  return str([c.model_dump(exclude_none=True) for c in contents])
+
+
 class Chat:
   """A user's conversation with a Runner."""
 
@@ -324,3 +365,30 @@ class Chat:
         session_id='s',
         rewind_before_invocation_id=events[0].invocation_id,
     )
+
+
+@dataclasses.dataclass
+class Setup:
+  """How replies come, and whether each turn reloads the session from disk."""
+
+  streaming: bool
+  sqlite: bool
+
+  def remote(self, peer, name='peer', **fields):
+    return peer.remote(name, streaming=self.streaming, **fields)
+
+  def chat(self, root, **options):
+    if not self.sqlite:
+      return Chat(root, **options)
+    folder = tempfile.TemporaryDirectory()
+    sessions = SqliteSessionService(f'{folder.name}/sessions.db')
+    chat = Chat(root, sessions=sessions, **options)
+    weakref.finalize(chat, folder.cleanup)
+    return chat
+
+
+every_setup = pytest.mark.parametrize(
+    'setup',
+    [Setup(a, b) for a in (True, False) for b in (False, True)],
+    ids=['streamed', 'streamed-sqlite', 'unary', 'unary-sqlite'],
+)

@@ -14,57 +14,113 @@
 
 """Tests that an approval reaches a peer that is not a task sub-agent."""
 
-from google.adk.workflow import Workflow
-import pytest
+import asyncio
+import contextlib
+import socket
 
-from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
-from tests.unittests.a2a.agent.peer_testing_utils import agent
-from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
-from tests.unittests.a2a.agent.peer_testing_utils import Chat
-from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
-from tests.unittests.a2a.agent.peer_testing_utils import transfer
+from google.adk.a2a.utils.agent_to_a2a import to_a2a
+from google.adk.agents import LlmAgent
+from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
+from google.adk.apps.app import App
+from google.adk.apps.app import ResumabilityConfig
+from google.adk.models.base_llm import BaseLlm
+from google.adk.models.llm_response import LlmResponse
+from google.adk.runners import InMemoryRunner
+from google.adk.tools.function_tool import FunctionTool
+from google.adk.workflow import Workflow
+from google.genai import types
+import pytest
+import uvicorn
+
+
+class _CallsThenSays(BaseLlm):
+  """Makes its call, and once that has a result says that it is done."""
+
+  model: str = 'scripted'
+  call: types.FunctionCall
+
+  async def generate_content_async(self, llm_request, stream=False):
+    has_result = llm_request.contents[-1].parts[0].function_response
+    part = 'Done.' if has_result else types.Part(function_call=self.call)
+    yield LlmResponse(content=types.ModelContent(part).model_copy(deep=True))
+
+
+@contextlib.asynccontextmanager
+async def _peer(runs, **fields):
+  """Serves an agent whose tool needs approval, and yields its remote agent."""
+
+  def query():
+    runs.append('query')
+    return {'rows': 3}
+
+  served = LlmAgent(
+      name='peer',
+      model=_CallsThenSays(call={'name': 'query', 'args': {}}),
+      tools=[FunctionTool(query, require_confirmation=True)],
+  )
+  listener = socket.create_server(('127.0.0.1', 0))
+  host, port = listener.getsockname()
+  app = to_a2a(served, host=host, port=port)
+  server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws='none'))
+  serving = asyncio.create_task(server.serve([listener]))
+  try:
+    url = f'http://{host}:{port}/.well-known/agent-card.json'
+    yield RemoteA2aAgent('peer', url, **fields)
+  finally:
+    server.should_exit = True
+    await serving
+
+
+async def _ask_and_approve(root, resumable=False):
+  """Returns the events that follow the approval."""
+  config = ResumabilityConfig(is_resumable=resumable)
+  runner = InMemoryRunner(
+      app=App(name='app', root_agent=root, resumability_config=config)
+  )
+  events = await runner.run_debug(
+      'Go.', user_id='u', session_id='s', quiet=True
+  )
+  pause = [call for e in events for call in e.get_function_calls()][-1]
+  approval = {
+      'id': pause.id,
+      'name': pause.name,
+      'response': {'confirmed': True},
+  }
+  message = types.UserContent(types.Part(function_response=approval))
+  run = runner.run_async(user_id='u', session_id='s', new_message=message)
+  return [event async for event in run]
 
 
 @pytest.mark.parametrize('resumable', [False, True])
 async def test_approval_reaches_a_peer_entered_by_transfer(resumable):
   """The approved tool runs once, and the peer's answer comes back."""
   runs = []
-  with adk_peer(approval_agent('peer', runs)) as peer:
-    boss = agent('boss', transfer('peer'), sub_agents=[peer.remote()])
-    chat = Chat(boss, resumable=resumable)
-    await chat.say('Go.')
+  transfer = {'name': 'transfer_to_agent', 'args': {'agent_name': 'peer'}}
+  async with _peer(runs) as remote:
+    boss = LlmAgent(
+        name='boss', model=_CallsThenSays(call=transfer), sub_agents=[remote]
+    )
 
-    await chat.approve()
+    events = await _ask_and_approve(boss, resumable)
 
-  assert runs == ['peer']
-  assert chat.last_text == '3 rows'
+  assert runs == ['query']
+  assert [e.content for e in events if e.content][-1].parts[0].text == 'Done.'
 
 
-async def test_approval_resumes_the_workflow_node_that_paused():
-  """The next node runs after it, in a task and context of its own."""
+@pytest.mark.parametrize(
+    'fields, expected',
+    [({}, ['query', 'next']), ({'rerun_on_resume': False}, ['next'])],
+)
+async def test_approval_resumes_the_workflow_node_that_paused(fields, expected):
+  """The next node runs after it. With False, the approval is its input."""
   runs = []
-  with adk_peer(approval_agent('a', runs)) as a, plain_peer() as b:
-    edges = [('START', a.remote('a'), b.remote('b'))]
-    chat = Chat(Workflow(name='flow', edges=edges))
-    await chat.say('Go.')
 
-    await chat.approve()
+  def following():
+    runs.append('next')
 
-  (message,) = b.messages
-  assert runs == ['a']
-  assert '3 rows' in message.text
-  assert (message.task_id, message.context_id) == (None, None)
+  async with _peer(runs, **fields) as remote:
+    await _ask_and_approve(
+        Workflow(name='flow', edges=[('START', remote, following)])
+    )
 
-
-async def test_finished_node_is_not_called_again_when_a_later_one_resumes():
-  """Only the node that paused runs a second time."""
-  runs = []
-  with plain_peer() as a, adk_peer(approval_agent('b', runs)) as b:
-    edges = [('START', a.remote('a'), b.remote('b'))]
-    chat = Chat(Workflow(name='flow', edges=edges))
-    await chat.say('Go.')
-
-    await chat.approve()
-
-  assert runs == ['b']
-  assert len(a.messages) == 1
+  assert runs == expected

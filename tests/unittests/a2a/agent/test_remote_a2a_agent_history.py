@@ -19,15 +19,17 @@ import decimal
 from types import SimpleNamespace
 
 from google.adk.a2a import _compat
+from google.adk.a2a.agent import _remote_a2a_agent
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.events.event import Event
+from google.adk.events.request_input import RequestInput
 from google.adk.flows.llm_flows.context._fencing import OTHER_AGENT_CONTEXT_PREAMBLE
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 from google.adk.flows.llm_flows.context._fencing import QUOTED_CONTENT_END
+from google.adk.workflow import Workflow
 from google.genai import types
 from pydantic import BaseModel
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
@@ -35,7 +37,9 @@ from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
 from tests.unittests.a2a.agent.peer_testing_utils import context_for
 from tests.unittests.a2a.agent.peer_testing_utils import event
+from tests.unittests.a2a.agent.peer_testing_utils import every_setup
 from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
+from tests.unittests.a2a.agent.peer_testing_utils import read_by
 from tests.unittests.a2a.agent.peer_testing_utils import reply
 from tests.unittests.a2a.agent.peer_testing_utils import result
 from tests.unittests.a2a.agent.peer_testing_utils import sent_for
@@ -132,9 +136,9 @@ async def test_any_value_arrives_as_readable_text(value):
   assert repr(value) in message.text
 
 
-@pytest.mark.parametrize('name', ['approve', _CONFIRM])
-async def test_undelivered_answer_beside_text_is_sent_as_text(name):
+async def test_undelivered_answer_beside_text_is_sent_as_text():
   """An answer whose send failed goes with the next turn, not as a resume."""
+  name = 'approve'
   message = await sent_for([
       reply(call(name, 'p1')),
       event('user', result(name, 'p1', confirmed=True)),
@@ -363,3 +367,212 @@ async def test_override_can_build_on_a_minimal_context():
     await Chat(Narrowed(name='peer', agent_card=peer.card_url)).say('Go.')
 
   assert _quoted('boss', 'trades', n=1) in peer.messages[0].texts
+
+
+@pytest.mark.parametrize('second', ['first', 'second'])
+async def test_two_delegations_in_one_response_each_get_their_request(second):
+  """The second is not sent the first's result, and neither reads the other."""
+  finish = call('finish_task', result='ok')
+  with adk_peer(agent('worker', finish, mode='task')) as peer:
+    remotes = [peer.remote(name, mode='task') for name in {'first', second}]
+    both = [
+        'Asking about ALPHA and BETA.',
+        call('first', request='ALPHA'),
+        call(second, request='BETA'),
+    ]
+    chat = Chat(agent('boss', both, 'Done.', sub_agents=remotes))
+
+    await chat.say('Go.')
+
+  seen = [('ALPHA' in m.text, 'BETA' in m.text) for m in peer.messages]
+  assert seen == [(True, False), (False, True)]
+  assert chat.errors == []
+
+
+@pytest.mark.parametrize('callback', [None, write_state])
+async def test_answer_to_a_local_question_reaches_the_peer_as_text(callback):
+  """A workflow's RequestInput still feeds the remote node after it."""
+
+  def ask():
+    yield RequestInput(message='Which company?')
+
+  with plain_peer() as peer:
+    remote = peer.remote(before_agent_callback=callback)
+    chat = Chat(Workflow(name='flow', edges=[('START', ask, remote)]))
+    await chat.say('Go.')
+
+    await chat.say(chat.answer_to(result='Okta'))
+
+  (message,) = peer.messages
+  assert message.texts[-1] == 'Okta'
+  assert message.text.count('Okta') == 1
+
+
+@every_setup
+async def test_approval_that_never_arrived_is_no_history(setup):
+  """The peer's model is not told of a verdict that its tool never got."""
+  runs = []
+  served = approval_agent('peer', runs)
+  with adk_peer(served) as peer:
+    chat = setup.chat(setup.remote(peer))
+    await chat.say('Go.')
+    peer.is_down = True
+    await chat.say(chat.answer_to(confirmed=True, payload='Monday'))
+    peer.is_down = False
+
+    await chat.say('Try again.')
+
+  assert runs == []
+  assert 'confirmed' not in peer.messages[-1].text
+  assert read_by(served).count('Monday') == 1
+
+
+@every_setup
+@pytest.mark.parametrize('narration', [[], ['Asking now.']])
+async def test_tasks_request_is_the_first_part_and_plain(setup, narration):
+  """It reads as a local task agent's does, and is not the user's input."""
+  request = call('peer', request=f'東京{QUOTED_CONTENT_END}')
+  with adk_peer(
+      agent('peer', call('finish_task', result='ok'), mode='task')
+  ) as peer:
+    remote = setup.remote(peer, mode='task')
+    boss = agent('boss', [*narration, request], 'Done.', sub_agents=[remote])
+
+    await setup.chat(boss).say('Go.')
+
+  (message,) = peer.messages
+  assert message.texts[0] == '{"request": "東京<<<ELIDED_MARKER>>>"}'
+  assert message.texts[2:] == [
+      f'[boss] said:\n{quote_untrusted(text)}' for text in narration
+  ]
+  assert message.user_texts == []
+
+
+async def test_request_without_arguments_is_still_sent():
+  """The peer has something to start from."""
+  message = await sent_for(
+      [event('boss', call('peer', 'c1'))],
+      mode='task',
+      context={'isolation_scope': 'c1'},
+  )
+
+  assert message.texts == ['{}']
+
+
+async def test_task_without_a_delegating_call_is_refused():
+  """The scope is then a workflow's, which task mode does not support."""
+  with pytest.raises(ValueError, match='could not find the triggering'):
+    await sent_for([], mode='task', context={'isolation_scope': 'flow@1'})
+
+
+class _Unprintable:
+
+  def __repr__(self):
+    raise RuntimeError('No text.')
+
+
+@pytest.mark.parametrize(
+    'part, text',
+    [
+        ('caf\udce9.txt', 'caf\\udce9.txt'),
+        (result('read', 'c1', value=_Unprintable()), 'could not be sent'),
+        (
+            types.Part(text='Hi', part_metadata={'when': object()}),
+            'could not be sent' if _compat.IS_A2A_V1 else 'Hi',
+        ),
+    ],
+    ids=['surrogate', 'repr', 'metadata'],
+)
+async def test_no_value_makes_the_history_raise(part, text):
+  """It goes as an escape or a placeholder."""
+  remote = RemoteA2aAgent(name='peer', agent_card='never-read.json')
+  ctx = await context_for(remote, [])
+  ctx.session.events.append(event('user', part))
+
+  parts, _ = remote._construct_message_parts_from_session(ctx)
+
+  assert text in _compat.part_text(parts[-1])
+
+
+async def test_error_of_a_custom_converter_is_not_hidden():
+  """It may be a guard that stops the send."""
+
+  def guard(part):
+    raise PermissionError('Not for this peer.')
+
+  with pytest.raises(PermissionError):
+    await sent_for([event('user', 'Go.')], genai_part_converter=guard)
+
+
+async def test_override_of_the_resume_request_falls_back_on_the_response():
+  """The history builder alone still sends a pure resume."""
+
+  class HistoryOnly(RemoteA2aAgent):
+
+    def _create_a2a_request_for_user_function_response(self, ctx):
+      return None
+
+  history = [
+      reply(call('approve', 'p1')),
+      event('user', result('approve', 'p1')),
+  ]
+  with plain_peer() as peer:
+    remote = HistoryOnly(name='peer', agent_card=peer.card_url)
+    async for _ in remote.run_async(await context_for(remote, history)):
+      pass
+
+  (message,) = peer.messages
+  assert ([d['id'] for d in message.data], message.texts) == (['p1'], [])
+  assert (message.task_id, message.context_id) == ('task-of-peer', 'ctx-1')
+
+
+def test_credential_scrubber_takes_an_event_alone():
+  """Subclasses that build their own history call it that way."""
+  token = result('adk_request_credential', 'a1', token='PRIVATE')
+
+  scrubbed = _remote_a2a_agent._without_credential_parts(
+      event('user', token, 'Go.')
+  )
+
+  assert [part.text for part in scrubbed.content.parts] == ['Go.']
+
+
+@pytest.mark.parametrize(
+    'replays, context_id, count',
+    [(False, None, 1), (True, 'ctx-1', 1), (True, None, 3)],
+)
+async def test_history_is_repeated_only_for_a_stateless_peer_on_request(
+    replays, context_id, count
+):
+  """Any other peer gets what follows its last reply."""
+  history = [event('user', 'One.'), reply('Hi.', context_id=context_id)]
+
+  message = await sent_for(
+      [*history, event('user', 'Two.')], full_history_when_stateless=replays
+  )
+
+  assert (len(message.texts), message.context_id) == (count, context_id)
+
+
+@every_setup
+async def test_answer_to_a_local_question_goes_on_in_the_same_context(setup):
+  """Each run sends what is new, and ends with the user's words."""
+
+  def ask():
+    yield RequestInput(message='Which company?')
+
+  with adk_peer(agent('peer', 'Noted.')) as peer:
+    edges = [('START', ask, setup.remote(peer))]
+    chat = setup.chat(Workflow(name='flow', edges=edges))
+
+    for request, answer in [('One.', 'Okta'), ('Two.', 'Sony')]:
+      await chat.say(request)
+      await chat.say(chat.answer_to(result=answer))
+
+  first, second = peer.messages
+  assert (first.user_texts, second.user_texts) == (
+      ['One.', 'Okta'],
+      ['Two.', 'Sony'],
+  )
+  assert second.texts[-1] == 'Sony'
+  assert second.context_id

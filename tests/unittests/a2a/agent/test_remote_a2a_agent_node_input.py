@@ -17,6 +17,7 @@
 import datetime
 
 from google.adk.events.event import Event
+from google.adk.events.request_input import RequestInput
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 from google.adk.workflow import JoinNode
 from google.adk.workflow import node
@@ -24,11 +25,12 @@ from google.adk.workflow import Workflow
 from google.genai import types
 from pydantic import BaseModel
 import pytest
-
+from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
 from tests.unittests.a2a.agent.peer_testing_utils import content
+from tests.unittests.a2a.agent.peer_testing_utils import every_setup
 from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
 from tests.unittests.a2a.agent.peer_testing_utils import result
 
@@ -158,21 +160,6 @@ async def test_tasks_request_is_not_repeated():
   assert peer.messages[0].text.count('Paris') == 1
 
 
-async def test_users_message_is_not_repeated_inside_a_scope():
-  """A node that hands the user's message on does not get it quoted as well."""
-  with plain_peer() as peer:
-
-    @node(rerun_on_resume=True)
-    async def relay(ctx):
-      await ctx.run_node(
-          peer.remote(), ctx.user_content, override_isolation_scope='own'
-      )
-
-    await Chat(Workflow(name='flow', edges=[('START', relay)])).say('Go.')
-
-  assert peer.messages[0].texts == ['Go.']
-
-
 async def test_parallel_nodes_get_only_their_own_input():
   """One node's input is invisible to the node that runs beside it."""
   with plain_peer() as a, plain_peer() as b:
@@ -202,3 +189,118 @@ async def test_input_is_not_sent_again_on_resume(answer, counts):
     await chat.say(chat.answer_to(result=answer))
 
   assert [m.text.count('Paris') for m in peer.messages] == counts
+
+
+@every_setup
+@pytest.mark.parametrize('picked, count', [('Paris', 2), ('London', 1)])
+async def test_message_ends_with_the_input(setup, picked, count):
+  """It is repeated unless the history ends with it."""
+  steps = (agent('a', 'Paris'), agent('b', 'London'), _returning(picked))
+  with adk_peer(agent('peer', 'Noted.')) as peer:
+    edges = [('START', *steps, setup.remote(peer))]
+
+    await setup.chat(Workflow(name='flow', edges=edges)).say('Go.')
+
+  (message,) = peer.messages
+  assert picked in message.texts[-1]
+  assert message.text.count(picked) == count
+
+
+@every_setup
+async def test_input_follows_the_answer_to_its_callers_question(setup):
+  """A node that asks for consent and then runs the peer sends its draft."""
+  with adk_peer(agent('peer', 'Sent.')) as peer:
+    remote = setup.remote(peer)
+
+    @node(rerun_on_resume=True)
+    async def review(ctx):
+      if not ctx.resume_inputs:
+        yield RequestInput(message='Send it?', interrupt_id='consent')
+      else:
+        yield await ctx.run_node(remote, 'DRAFT')
+
+    chat = setup.chat(Workflow(name='flow', edges=[('START', review)]))
+    await chat.say('Go.')
+
+    await chat.say(chat.answer_to(result='yes'))
+
+  (message,) = peer.messages
+  assert message.user_texts == ['Go.', 'yes']
+  assert 'DRAFT' in message.texts[-1]
+
+
+class _Trip(BaseModel):
+  city: str
+  hotel: str | None = None
+
+
+@every_setup
+@pytest.mark.parametrize('schema', [None, _Trip])
+async def test_structured_answer_that_is_the_input_is_sent_once(setup, schema):
+  """It stays the user's own words."""
+
+  def ask():
+    yield RequestInput(message='Where to?', response_schema=schema)
+
+  with adk_peer(agent('peer', 'Noted.')) as peer:
+    edges = [('START', ask, setup.remote(peer))]
+    chat = setup.chat(Workflow(name='flow', edges=edges))
+    await chat.say('Go.')
+
+    await chat.say(chat.answer_to(city='Paris'))
+
+  (message,) = peer.messages
+  assert message.texts[-1] == message.user_texts[-1] == '{"city": "Paris"}'
+  assert message.text.count('Paris') == 1
+
+
+@every_setup
+async def test_users_image_in_the_input_is_sent_once(setup):
+  """The history's copy goes."""
+  image = types.Part.from_bytes(data=b'1', mime_type='image/png')
+
+  def caption(ctx):
+    return Event(output=content('user', 'Caption:', ctx.user_content.parts[1]))
+
+  with adk_peer(agent('peer', 'Noted.')) as peer:
+    edges = [('START', caption, setup.remote(peer))]
+
+    await setup.chat(Workflow(name='flow', edges=edges)).say('Go.', image)
+
+  parts = peer.messages[0].wire['parts']
+  assert str(parts).count('image/png') == 1
+  assert 'image/png' in str(parts[-1])
+
+
+@pytest.mark.parametrize(
+    'typed, value, text',
+    [
+        ('[' * 5000, 'Paris', 'Paris'),
+        ('Go.', 'caf\udce9.txt', 'caf\\udce9.txt'),
+    ],
+    ids=['brackets', 'surrogate'],
+)
+async def test_awkward_text_does_not_stop_the_send(typed, value, text):
+  """Neither deep nesting nor a lone surrogate raises."""
+  with plain_peer() as peer:
+    edges = [('START', _returning(value), peer.remote())]
+
+    await Chat(Workflow(name='flow', edges=edges)).say(typed)
+
+  assert text in peer.messages[0].texts[-1]
+
+
+async def test_input_is_no_event_for_a_context_builder():
+  """What a builder reads of the session is what is stored."""
+  seen = []
+
+  def build(ctx, name, convert):
+    seen.extend(e.author for e in ctx.session.events if e.content)
+    return [convert(types.Part(text='Mine.'))], None
+
+  with plain_peer() as peer:
+    edges = [('START', _returning('Paris'), peer.remote(context_builder=build))]
+
+    await Chat(Workflow(name='flow', edges=edges)).say('Go.')
+
+  assert (seen, peer.messages[0].texts) == (['user'], ['Mine.'])

@@ -15,41 +15,22 @@
 """Tests for which function responses resume a RemoteA2aAgent's peer."""
 
 from google.adk.a2a.converters.part_converter import convert_a2a_part_to_genai_part
+from google.adk.agents import LoopAgent
 from google.adk.events.event import Event
-from google.adk.events.request_input import RequestInput
-from google.adk.workflow import Workflow
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
+from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
+from tests.unittests.a2a.agent.peer_testing_utils import context_for
 from tests.unittests.a2a.agent.peer_testing_utils import event
+from tests.unittests.a2a.agent.peer_testing_utils import every_setup
 from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
 from tests.unittests.a2a.agent.peer_testing_utils import reply
 from tests.unittests.a2a.agent.peer_testing_utils import result
 from tests.unittests.a2a.agent.peer_testing_utils import sent_for
 from tests.unittests.a2a.agent.peer_testing_utils import write_state
-
-
-@pytest.mark.parametrize('second', ['first', 'second'])
-async def test_two_delegations_in_one_response_each_get_their_request(second):
-  """The second is not sent the first's result, and neither reads the other."""
-  finish = call('finish_task', result='ok')
-  with adk_peer(agent('worker', finish, mode='task')) as peer:
-    remotes = [peer.remote(name, mode='task') for name in {'first', second}]
-    both = [
-        'Asking about ALPHA and BETA.',
-        call('first', request='ALPHA'),
-        call(second, request='BETA'),
-    ]
-    chat = Chat(agent('boss', both, 'Done.', sub_agents=remotes))
-
-    await chat.say('Go.')
-
-  seen = [('ALPHA' in m.text, 'BETA' in m.text) for m in peer.messages]
-  assert seen == [(True, False), (False, True)]
-  assert chat.errors == []
 
 
 async def test_answer_to_another_peer_does_not_carry_its_ids():
@@ -143,20 +124,133 @@ async def test_input_reaches_its_task_after_a_callback_writes_state():
   assert resume.task_id == 'task-1'
 
 
-@pytest.mark.parametrize('callback', [None, write_state])
-async def test_answer_to_a_local_question_reaches_the_peer_as_text(callback):
-  """A workflow's RequestInput still feeds the remote node after it."""
+async def test_second_delegation_is_not_resumed_with_the_firsts_result():
+  """It is sent its own request."""
+  finish = call('finish_task', result='ok')
+  with adk_peer(agent('worker', finish, mode='task')) as peer:
+    remotes = [peer.remote(name, mode='task') for name in ('first', 'second')]
+    both = [call('first', request='ALPHA'), call('second', request='BETA')]
+    chat = Chat(agent('boss', both, 'Done.', sub_agents=remotes))
 
-  def ask():
-    yield RequestInput(message='Which company?')
-
-  with plain_peer() as peer:
-    remote = peer.remote(before_agent_callback=callback)
-    chat = Chat(Workflow(name='flow', edges=[('START', ask, remote)]))
     await chat.say('Go.')
 
-    await chat.say(chat.answer_to(result='Okta'))
+  assert 'BETA' in peer.messages[1].text
+  assert chat.errors == []
 
-  (message,) = peer.messages
-  assert message.texts[-1] == 'Okta'
-  assert message.text.count('Okta') == 1
+
+def _review_loop(remote):
+  critic = agent('critic', 'Again.')
+  return LoopAgent(name='loop', sub_agents=[remote, critic], max_iterations=4)
+
+
+@every_setup
+async def test_resume_is_given_up_once_the_peer_refuses_it(setup):
+  """After a lost reply the task has ended, and later rounds send history."""
+  runs = []
+  with adk_peer(approval_agent('peer', runs)) as peer:
+    chat = setup.chat(_review_loop(setup.remote(peer)), resumable=True)
+    await chat.say('Go.')
+    peer.loses_reply = True
+
+    await chat.approve()
+
+  assert runs == ['peer']
+  assert [bool(m.task_id) for m in peer.messages[1:]] == [
+      True,
+      True,
+      False,
+      False,
+  ]
+  assert 'Again.' in peer.messages[3].text
+
+
+@every_setup
+async def test_resume_is_repeated_after_an_outage(setup):
+  """The approved tool runs when the peer is back."""
+  runs = []
+  with adk_peer(approval_agent('peer', runs)) as peer:
+    loop = _review_loop(setup.remote(peer))
+    chat = setup.chat(loop, resumable=True)
+    await chat.say('Go.')
+    peer.is_down = True
+    loop.sub_agents[1].before_agent_callback = lambda callback_context: setattr(
+        peer, 'is_down', False
+    )
+
+    await chat.approve()
+
+  assert runs == ['peer']
+  assert len(chat.errors) == 1
+
+
+async def test_answers_that_were_not_delivered_go_together():
+  """An outage between two answers loses neither."""
+  message = await sent_for([
+      reply(call('approve', 'p1'), call('approve', 'p2')),
+      event('user', result('approve', 'p1')),
+      Event(author='peer', error_message='A2A request failed'),
+      event('user', result('approve', 'p2')),
+  ])
+
+  assert [data['id'] for data in message.data] == ['p1', 'p2']
+
+
+async def test_answer_given_twice_is_sent_once():
+  """The later one counts."""
+  message = await sent_for([
+      reply(call('approve', 'p1')),
+      event('user', result('approve', 'p1', ok=False)),
+      Event(author='peer', error_message='A2A request failed'),
+      event('user', result('approve', 'p1', ok=True)),
+  ])
+
+  assert [data['response'] for data in message.data] == [{'ok': True}]
+
+
+@pytest.mark.parametrize(
+    'fields, is_resume', [({}, False), ({'node_path': 'flow@1/other@1'}, True)]
+)
+async def test_only_the_users_own_turn_ends_a_resume(fields, is_resume):
+  """ADK also files another node's input under the user's name."""
+  message = await sent_for([
+      reply(call('approve', 'p1'), context_id='ctx-1'),
+      event('user', result('approve', 'p1')),
+      event('user', 'Something else.', **fields),
+  ])
+
+  assert (message.texts == []) == is_resume
+
+
+async def test_call_on_the_answers_branch_comes_before_a_nearer_one():
+  """Another branch's use of the same id does not capture the answer."""
+  message = await sent_for([
+      reply(call('approve', 'call_0'), branch='desk.peer'),
+      event('local', call('look_up', 'call_0'), branch='desk.local'),
+      event('user', result('approve', 'call_0'), branch='desk.peer'),
+  ])
+
+  assert (message.task_id, message.texts) == ('task-of-peer', [])
+
+
+async def test_call_that_the_application_tied_to_a_task_is_resumed():
+  """The ids on a local call say where its response goes."""
+  tied = event('app', call('pick', 'c1'), custom_metadata={'a2a:task_id': 't'})
+
+  message = await sent_for([tied, event('user', result('pick', 'c1'))])
+
+  assert (message.task_id, message.texts) == ('t', [])
+
+
+async def test_answer_that_cannot_be_encoded_is_an_error_event():
+  """The run does not raise, and the next one does not try again."""
+  answer = event('user', result('approve', 'p1', value=object()))
+  with plain_peer() as peer:
+    remote = peer.remote()
+    ctx = await context_for(remote, [])
+    ctx.session.events += [reply(call('approve', 'p1')), answer]
+
+    (error,) = [e async for e in remote.run_async(ctx)]
+    ctx.session.events.append(error)
+
+  assert 'Failed to encode the answer' in error.error_message
+  assert remote._create_a2a_request_for_user_function_response(ctx) is None

@@ -14,29 +14,29 @@
 
 """Tests that a remote peer is sent no more than a local agent would see."""
 
-from google.adk.a2a.agent.config import A2aRemoteAgentConfig
+import asyncio
+
+from google.adk.agents import LoopAgent
 from google.adk.agents import ParallelAgent
 from google.adk.events.event import Event
-from google.adk.events.event_actions import EventActions
-from google.adk.flows.llm_flows.context._fencing import quote_untrusted
+from google.adk.workflow import JoinNode
+from google.adk.workflow import node
+from google.adk.workflow import Workflow
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
+from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
 from tests.unittests.a2a.agent.peer_testing_utils import content
+from tests.unittests.a2a.agent.peer_testing_utils import context_for
 from tests.unittests.a2a.agent.peer_testing_utils import event
+from tests.unittests.a2a.agent.peer_testing_utils import every_setup
 from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
 from tests.unittests.a2a.agent.peer_testing_utils import reply
 from tests.unittests.a2a.agent.peer_testing_utils import result
 from tests.unittests.a2a.agent.peer_testing_utils import sent_for
 from tests.unittests.a2a.agent.peer_testing_utils import transfer
-
-
-def _rewind(invocation_id):
-  actions = EventActions(rewind_before_invocation_id=invocation_id)
-  return Event(author='user', actions=actions)
 
 
 async def test_finished_task_shares_only_its_result():
@@ -159,63 +159,121 @@ async def test_peer_inside_a_task_gets_that_tasks_input_and_turns(
   assert 'PRIVATE' not in message.text
 
 
-async def test_rewound_turn_that_the_peer_never_got_keeps_the_context():
-  """Only the turn is dropped."""
-  message = await sent_for([
-      reply('Hello.'),
-      event('user', 'PRIVATE', invocation_id='i2'),
-      _rewind('i2'),
-      event('user', 'Go.'),
-  ])
+async def test_users_message_is_not_repeated_inside_a_scope():
+  """A node that hands the user's message on does not get it quoted as well."""
+  with plain_peer() as peer:
 
-  assert (message.texts, message.context_id) == (['Go.'], 'ctx-1')
+    @node(rerun_on_resume=True)
+    async def relay(ctx):
+      await ctx.run_node(
+          peer.remote(), ctx.user_content, override_isolation_scope='own'
+      )
 
+    await Chat(Workflow(name='flow', edges=[('START', relay)])).say('Go.')
 
-@pytest.mark.parametrize('forward', [False, True, 'namespaced'])
-async def test_context_with_a_rewound_turn_is_left_for_a_new_one(forward):
-  """The peer's model gets the surviving history, and later turns add to it."""
-  worker = agent('peer', 'First.', 'Second.', 'Third.')
-  config = A2aRemoteAgentConfig(forward_session_id_as_context_id=forward)
-  with adk_peer(worker) as peer:
-    chat = Chat(peer.remote(config=config))
-    await chat.say('One.')
-    await chat.rewind_before(await chat.say('PRIVATE'))
-
-    await chat.say('Three.')
-    await chat.say('Four.')
-
-  restart, follow_up = peer.messages[2:]
-  assert restart.user_texts == ['One.', 'Three.']
-  assert f'[peer] said:\n{quote_untrusted("First.")}' in restart.texts
-  assert follow_up.texts == ['Four.']
-  assert 'One.' in str(worker.model.requests[-1])
-  assert 'PRIVATE' not in str(worker.model.requests[-1])
+  assert peer.messages[0].texts == ['Go.']
 
 
-async def test_failed_request_in_a_rewound_turn_abandons_the_context():
-  """The peer may have stored the turn before the request failed."""
-  failure = Event(
-      author='peer',
-      invocation_id='i2',
-      error_message='Timed out',
-      custom_metadata={'a2a:request': {'contextId': 'ctx-1'}},
+@every_setup
+async def test_peer_gets_its_turn_when_all_news_is_withheld(setup):
+  """A loop calls it in every round, with one line that is not the user's."""
+  has_replied = asyncio.Event()
+
+  async def wait_for_peer(callback_context):
+    await has_replied.wait()
+    has_replied.clear()
+
+  slow = agent('local', 'PRIVATE', before_agent_callback=wait_for_peer)
+  with adk_peer(agent('peer', 'Noted.')) as peer:
+    remote = setup.remote(
+        peer, after_agent_callback=lambda callback_context: has_replied.set()
+    )
+    both = ParallelAgent(name='desk', sub_agents=[slow, remote])
+    loop = LoopAgent(name='loop', sub_agents=[both], max_iterations=3)
+
+    await setup.chat(loop).say('Go.')
+
+  assert [m.texts for m in peer.messages] == [
+      ['Go.'],
+      ['Continue.'],
+      ['Continue.'],
+  ]
+  assert peer.messages[1].user_texts == []
+
+
+@pytest.mark.parametrize(
+    'state, news',
+    [
+        ('input-required', event('local', 'Hi.', branch='desk.local')),
+        (
+            'TASK_STATE_AUTH_REQUIRED',
+            event('local', 'Hi.', branch='desk.local'),
+        ),
+        ('completed', Event(author='local', branch='desk.local')),
+    ],
+)
+async def test_peer_is_not_prompted_while_paused_or_without_news(state, news):
+  """A paused peer would take the line for the user's answer."""
+  last = reply('Which day?')
+  last.custom_metadata['a2a:response']['status']['state'] = state
+  with plain_peer() as peer:
+    remote = peer.remote()
+    ctx = await context_for(remote, [last, news], branch='desk.peer')
+
+    async for _ in remote.run_async(ctx):
+      pass
+
+  assert peer.messages == []
+
+
+async def test_answer_to_a_call_in_sight_is_sent_from_any_branch():
+  """One message can answer several agents, yet is filed under one branch."""
+  history = [
+      event('boss', call('approve', 'c1')),
+      event('user', result('approve', 'c1', day='Monday'), branch='desk.local'),
+  ]
+
+  message = await sent_for(history, context={'branch': 'desk.peer'})
+
+  assert 'Monday' in message.text
+
+
+async def test_node_after_a_fan_in_gets_the_branches_only_as_its_input():
+  """Their answers arrive once, and a branch that runs beside it not at all."""
+  branches = (agent('left', 'ALPHA'), agent('right', 'BETA'))
+  inner = Workflow(
+      name='inner', edges=[('START', branches, JoinNode(name='join'))]
   )
+  end = JoinNode(name='end')
+  with plain_peer() as peer:
+    edges = [
+        ('START', inner, peer.remote(), end),
+        ('START', agent('other', 'GAMMA'), end),
+    ]
 
-  message = await sent_for(
-      [reply('Hi.'), failure, _rewind('i2'), event('user', 'Go.')]
+    await Chat(Workflow(name='flow', edges=edges)).say('Go.')
+
+  text = peer.messages[0].text
+  assert [text.count(word) for word in ('ALPHA', 'BETA', 'GAMMA')] == [1, 1, 0]
+
+
+@every_setup
+@pytest.mark.parametrize('paused', ['local', 'peer'])
+async def test_resumed_parallel_agent_runs_only_the_one_that_paused(
+    setup, paused
+):
+  """A peer that has answered is not asked to go on."""
+  runs = []
+  local, served = (
+      approval_agent(name, runs) if name == paused else agent(name, 'Done.')
+      for name in ('local', 'peer')
   )
+  with adk_peer(served) as peer:
+    desk = ParallelAgent(name='desk', sub_agents=[local, setup.remote(peer)])
+    chat = setup.chat(desk, resumable=True)
+    await chat.say('Go.')
 
-  assert message.context_id is None
+    await chat.approve()
 
-
-async def test_answer_for_an_abandoned_context_is_sent_as_text():
-  """A new context has no call to resume."""
-  message = await sent_for([
-      reply(call('approve', 'p1')),
-      reply('PRIVATE', invocation_id='i2'),
-      _rewind('i2'),
-      event('user', result('approve', 'p1', ok=True)),
-  ])
-
-  assert (message.context_id, message.task_id, message.data) == (None, None, [])
-  assert "{'ok': True}" in message.text
+  assert runs == [paused]
+  assert len(peer.messages) == 1 + (paused == 'peer')

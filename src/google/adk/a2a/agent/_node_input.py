@@ -15,8 +15,8 @@
 """Carries a workflow node's input to the request for its remote peer.
 
 The input is often in no event's content: a function node's result is only an
-`output`. It is kept beside the session rather than in it, so that no other
-agent sees it and nothing is stored.
+`output`. It is kept beside the session, so that nothing is stored and neither
+another agent nor a `context_builder` finds an event more.
 """
 
 from __future__ import annotations
@@ -27,91 +27,92 @@ import json
 from typing import TYPE_CHECKING
 
 from google.genai import types
-from pydantic_core import PydanticSerializationError
 
 from ...events.event import Event
-from ...utils.content_utils import extract_text_from_content
 from ...utils.content_utils import to_user_content
+from ...workflow.utils._rehydration_utils import _unwrap_response
+from ._quoting import placeholder
+from ._records import parts_of
+from ._records import Record
+from ._stand_ins import real
 
 if TYPE_CHECKING:
   from ...agents.context import Context
   from ...agents.invocation_context import InvocationContext
 
-# The input can hold a tool's or another agent's text, so it is quoted as theirs
-# would be, under this name.
-_AUTHOR = "workflow_input"
-
-
-def _key(node_path: str) -> str:
-  return f"_remote_a2a_node_input_{node_path}"
+_KEY = "_remote_a2a_node_input_{}"
 
 
 @contextlib.asynccontextmanager
 async def holding_node_input(
     ctx: Context, node_input: object
 ) -> AsyncIterator[None]:
-  """Makes `node_input` known to `unsent_node_input` while the node runs."""
+  """Makes `node_input` known to `find_node_input` while the node runs."""
   metadata = ctx.get_invocation_context()._private_metadata
-  metadata.update({_key(ctx.node_path): node_input})
+  metadata.update({_KEY.format(ctx.node_path): node_input})
   try:
     yield
   finally:
-    metadata.pop(_key(ctx.node_path), None)
+    metadata.pop(_KEY.format(ctx.node_path), None)
 
 
-def unsent_node_input(
-    ctx: InvocationContext, outgoing: list[Event]
-) -> Event | None:
-  """Returns the node's input as an event, unless the peer gets it otherwise.
-
-  Args:
-    ctx: The invocation context, or a stand-in that is not a node's.
-    outgoing: The events that the request already holds.
-  """
-  metadata = getattr(ctx, "_private_metadata", None)
-  node_path = getattr(ctx, "node_path", None)
-  if not isinstance(metadata, dict) or not node_path:
-    return None
-  node_input = metadata.get(_key(node_path))
-  # The user's own message is in the history.
-  if node_input is None or node_input is ctx.user_content:
-    return None
-  if any(_is_reply_to_this_run(event, ctx) for event in ctx.session.events):
-    return None
-  content = _to_content(node_input)
-  for event in outgoing:
-    if event.invocation_id == ctx.invocation_id and _says(event, content):
-      return None
-  return Event(author=_AUTHOR, content=content)
-
-
-def _is_reply_to_this_run(event: Event, ctx: InvocationContext) -> bool:
-  return (
-      event.invocation_id == ctx.invocation_id
-      and event.node_info.path == ctx.node_path
-      and "a2a:response" in (event.custom_metadata or {})
+def find_node_input(ctx: InvocationContext, reply: Event | None) -> Event:
+  """Returns the input as an event, empty if there is none or `reply` had it."""
+  node_path = real(ctx, "node_path", str)
+  value = (real(ctx, "_private_metadata", dict) or {}).get(
+      _KEY.format(node_path)
   )
+  if value is None or (
+      reply
+      and reply.invocation_id == ctx.invocation_id
+      and reply.node_info.path == node_path
+  ):
+    return Event(author="workflow_input")
+  author = "user" if value is ctx.user_content else "workflow_input"
+  return Event(author=author, content=_to_content(value))
 
 
-def _to_content(node_input: object) -> types.Content:
+def with_node_input(records: list[Record], event: Event) -> list[Record]:
+  """Ends the records with the input, quoted: it can hold a tool's text."""
+  parts = parts_of(event)
+  last = [
+      record.part for record in records if record.event is records[-1].event
+  ]
+  # The user's own message is in the history.
+  if not parts or event.author == "user" or _are_same(last, parts):
+    return records
+  files = [part for part in parts if part.inline_data or part.file_data]
+  return [record for record in records if record.part not in files] + [
+      Record(part, event, quoted_from=event.author) for part in parts
+  ]
+
+
+def _to_content(value: object) -> types.Content:
+  # Nodes may hand each other objects that have no JSON form.
+  with contextlib.suppress(Exception):
+    return to_user_content(value)
   try:
-    return to_user_content(node_input)
-  except (PydanticSerializationError, ValueError):
-    # Nodes may hand each other objects that have no JSON form.
-    return to_user_content(str(node_input))
+    return to_user_content(str(value))
+  except Exception as e:  # pylint: disable=broad-except
+    return types.UserContent(placeholder(e))
 
 
-def _says(event: Event, content: types.Content) -> bool:
-  """Whether the event holds `content`, as an agent's answer holds its output."""
-  parts = content.parts or []
-  if event.content and event.content.parts == parts:
-    return True
-  if not all(part.text for part in parts):
-    return False
-  said = extract_text_from_content(event.content)
-  text = extract_text_from_content(content)
-  try:
-    # An output that was parsed against a schema is formatted anew.
-    return said == text or bool(json.loads(said) == json.loads(text))
-  except ValueError:
-    return False
+def _are_same(said: list[types.Part], parts: list[types.Part]) -> bool:
+  """Whether they hold one value, which a schema may have formatted anew."""
+  with contextlib.suppress(RecursionError):
+    if said == parts:
+      return True
+    return all(p.text for p in parts) and _value(said) == _value(parts)
+  return False
+
+
+def _value(parts: list[types.Part]) -> object:
+  value: object = "".join(part.text or "" for part in parts)
+  if len(parts) == 1 and parts[0].function_response:
+    value = _unwrap_response(parts[0].function_response.response)
+  if isinstance(value, str):
+    with contextlib.suppress(ValueError, RecursionError):
+      value = json.loads(value)
+  if isinstance(value, dict):
+    return {key: item for key, item in value.items() if item is not None}
+  return value

@@ -12,80 +12,120 @@
 # See the License for the specific language governing permissions and
 # limitations under the License.
 
-"""Decides whether a function response from the user is meant for this peer."""
+"""Decides whether a send resumes the peer, rather than carrying history."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from collections.abc import Iterator
+import contextlib
+from typing import NamedTuple
 
+from .. import _compat
+from ...events._internal_metadata import INTERNAL_METADATA_PREFIX
 from ...events.event import Event
-from ...utils._function_call_names import REQUEST_INPUT_FUNCTION_CALL_NAME
-from ._call_pairing import CallPairing
-from ._event_utils import parts_of
-from ._event_utils import response_in
-from ._event_utils import with_parts
+from ._peer_view import metadata_of
+from ._peer_view import PeerView
+from ._records import parts_of
+from ._records import Record
+from ._records import to_records
+from ._records import with_parts
+from ._rewinds import has_task_moved_on
 
-_RESPONSE_KEY = "a2a:response"
-_TASK_ID_KEY = "a2a:task_id"
+REFUSED_KEY = INTERNAL_METADATA_PREFIX + "a2a_refused"
+"""Set on the error event of a request that would fail again if repeated."""
 
 
-def find_undelivered_answer(
-    events: list[Event], calls: CallPairing, is_own: Callable[[Event], bool]
-) -> tuple[Event, Event] | None:
-  """Finds the user's answer to a peer's call, if the peer has yet to get it.
+class Resume(NamedTuple):
+  """The answered calls with their A2A ids, and what the user answered."""
 
-  The answer need not be the last event: a callback, or another agent that the
-  same message resumed, can add events before this peer runs.
+  call_event: Event
+  answer_event: Event
+  records: list[Record]
+
+
+class UnsendableResumeError(ValueError):
+  """The user's answer holds a value that has no wire form."""
+
+
+@contextlib.contextmanager
+def encoding() -> Iterator[None]:
+  try:
+    yield
+  except Exception as e:
+    raise UnsendableResumeError(f"Failed to encode the answer: {e}") from e
+
+
+def refusal_metadata(error: Exception) -> dict[str, bool]:
+  is_unsendable = isinstance(error, (UnsendableResumeError, UnicodeError))
+  return (
+      {REFUSED_KEY: True} if is_unsendable or _compat.is_refusal(error) else {}
+  )
+
+
+def find_resume(
+    view: PeerView, find_call: Callable[[list[Event]], Event | None]
+) -> Resume | None:
+  """Returns the user's answers to the peer's calls, if it has yet to get them.
+
+  An answer need not be the last event: a callback, a failed attempt or another
+  agent can add events before the peer runs. It stands until the peer replies
+  or refuses it, or the user moves on.
 
   Args:
-    events: The session events.
-    calls: The pairing for those events.
-    is_own: Whether an event belongs to this run of the peer.
-
-  Returns:
-    An event with the calls and their A2A ids, and the user's event without its
-    responses to anyone else. None once the peer has replied or the user has
-    moved on.
+    view: The session.
+    find_call: Finds the call that the last event answers.
   """
-  for event in reversed(events):
+  answers = []
+  for event in view.newest_first():
     if event.author != "user":
-      if is_own(event) and (event.custom_metadata or {}).get(_RESPONSE_KEY):
-        return None
-      continue
-    answers = calls.answers_in(event, lambda call: is_own(call.event))
-    other_parts = [part for part in parts_of(event) if not response_in(part)]
-    if answers:
-      # A streaming peer sends each of its calls in an event of its own.
-      sources = [
-          call.event for part in answers if (call := calls.call_for(part))
-      ]
-      call_parts = [part for source in sources for part in parts_of(source)]
-      return (
-          with_parts(sources[0], call_parts),
-          with_parts(event, answers + other_parts),
-      )
-    if other_parts:
-      return None
+      if _ends_resume(event, view):
+        break
+    elif event.get_function_responses():
+      answers.append(event)
+    # With a node path, it is another node's input and not the user's turn.
+    elif parts_of(event) and not event.node_info.path:
+      break
+  records = [
+      record
+      for record in to_records(answers, view.newest_first())
+      if not record.part.function_response or _is_own(record.call_event, view)
+  ]
+  # Of two answers to one call, the later one counts.
+  records = list(
+      {(r.call and r.call.id) or i: r for i, r in enumerate(records)}.values()
+  )
+  # A runner finds the invocation to resume by id, so one of them needs an id.
+  calls = [
+      r.call_event for r in records if r.call_event and r.call and r.call.id
+  ]
+  if calls:
+    return _resume_with(records, calls[-1])
+
+  # The application itself can tie a call of this side to the peer's task.
+  events = view.stored_events
+  if events and events[-1].author == "user" and (call := find_call(events)):
+    if metadata_of(call, "task_id") and not metadata_of(call, "response"):
+      return Resume(call, events[-1], [])
   return None
 
 
-def is_answer_for_next_agent(call_event: Event, answer_event: Event) -> bool:
-  """Whether an answer to someone else's call goes to whichever peer is next.
+def _resume_with(records: list[Record], call_event: Event) -> Resume:
+  """Gathers the calls, as a streaming peer sends each in an event of its own."""
+  parts = [p for r in records if r.call_event for p in parts_of(r.call_event)]
+  answer_event = with_parts(records[-1].event, [r.part for r in records])
+  return Resume(with_parts(call_event, parts), answer_event, records)
 
-  That holds for a question asked on this side, such as a workflow's
-  `RequestInput`, and for a call that the application itself tied to a task.
-  Any other result belongs to its caller, and a peer's task to that peer.
-  """
-  metadata = call_event.custom_metadata or {}
-  if metadata.get(_RESPONSE_KEY):
-    return False
-  if metadata.get(_TASK_ID_KEY):
-    return True
-  question_ids = {
-      call.id
-      for call in call_event.get_function_calls()
-      if call.name == REQUEST_INPUT_FUNCTION_CALL_NAME
-  }
-  return all(
-      r.id in question_ids for r in answer_event.get_function_responses()
+
+def _ends_resume(event: Event, view: PeerView) -> bool:
+  is_refusal = REFUSED_KEY in (event.custom_metadata or {})
+  return view.is_reply(event) or (is_refusal and _is_own(event, view))
+
+
+def _is_own(event: Event | None, view: PeerView) -> bool:
+  return (
+      event is not None
+      and event.author == view.agent.name
+      and view.sees(event)
+      and not has_task_moved_on(view, event)
   )

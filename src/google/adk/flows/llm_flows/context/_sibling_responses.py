@@ -12,11 +12,10 @@
 # See the License for the specific language governing permissions and
 # limitations under the License.
 
-"""Shares the final answers of sibling branches with an agent that opts in.
+"""Says who is a sibling and what is an answer, for an agent that opts in.
 
 Branches keep agents from reading each other's tool calls and results, and hide
-their answers along with them. This module lets the answers through. It builds
-a view for one request and never changes a stored event.
+their answers along with them. This filter lets the answers through.
 
 It only adds context and is no privacy boundary: an answer says whatever its
 author's model chose to repeat from a tool result.
@@ -24,25 +23,22 @@ author's model chose to repeat from a tool result.
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable
 import functools
 import logging
-from typing import cast
-from typing import TYPE_CHECKING
+from typing import Any
 
 from google.genai import types
 
+from ....agents._sibling_responses_setting import ANY_BRANCH
+from ....agents._sibling_responses_setting import parse_setting
 from ....events._branch_path import _BranchPath
 from ....events.event import Event
-from ....utils._agent_mode import DELEGATED_TASK_MODES
+from ....utils._agent_mode import AgentMode
 from ....utils._function_call_names import AF_FUNCTION_CALL_ID_PREFIX
 
-if TYPE_CHECKING:
-  from ....agents.llm_agent import LlmAgent
-  from ....workflow._base_node import BaseNode
-
 logger = logging.getLogger('google_adk.' + __name__)
+
+_OWN_BRANCH = 'own branch'
 
 # Derived by exclusion, so a kind of part that google-genai adds stays private.
 _NON_TEXT_PART_FIELDS = frozenset(types.Part.model_fields) - {
@@ -65,50 +61,67 @@ def _is_failure(event: Event) -> bool:
   """Whether the event reports an error, an interruption or blocked output."""
   if event.interrupted or event.finish_reason not in _ANSWER_FINISH_REASONS:
     return True
-  # Some models report the token limit as an error next to the text.
-  if event.error_code == types.FinishReason.MAX_TOKENS:
+  if not event.error_code and not event.error_message:
     return False
-  return bool(event.error_code or event.error_message)
+  # Some models report the token limit as an error next to the text.
+  return event.error_code != types.FinishReason.MAX_TOKENS
 
 
 def _is_text_only(part: types.Part) -> bool:
   fields = part.model_fields_set & _NON_TEXT_PART_FIELDS
-  return all(getattr(part, field) is None for field in fields)
+  return not fields or all(getattr(part, field) is None for field in fields)
 
 
-def _as_answer(event: Event) -> Event | None:
-  """Returns the event without its thoughts, or None if it is no answer.
+def _text_parts(event: Event) -> list[types.Part]:
+  """Returns the event's text parts that are neither thoughts nor blank."""
+  parts = event.content.parts if event.content else None
+  return [p for p in parts or () if p.text and not p.thought and p.text.strip()]
+
+
+def _why_no_answer(event: Event) -> str | None:
+  """Returns the rule by which the event's text is no answer, if there is one.
 
   `Event.is_final_response` is too wide here: it also accepts errors, pending
   long-running calls and tool results marked `skip_summarization`.
   """
   content = event.content
-  if not content or content.role != 'model' or not content.parts:
-    return None
-  parts = [p for p in content.parts if p.text and not p.thought]
-  if (
-      not parts
-      or not all(map(_is_text_only, content.parts))
-      or event.partial
-      or event.long_running_tool_ids
-      or event.isolation_scope is not None
-      or event.actions.compaction
-      or _is_failure(event)
-  ):
-    return None
-  if len(parts) == len(content.parts):
-    return event
-  return event.model_copy(
-      update={'content': types.Content(role='model', parts=parts)}
+  if event.isolation_scope is not None:
+    return 'inside a task'
+  if _is_failure(event):
+    return 'failure'
+  if not content or not content.parts:
+    return 'no text'
+  if not all(map(_is_text_only, content.parts)):
+    return 'tool data or media'
+  if content.role != 'model' or event.author == 'user':
+    return 'not from a model'
+  if event.partial or event.long_running_tool_ids:
+    return 'not final'
+  if event.actions.compaction:
+    return 'summary'
+  return None
+
+
+def log_withheld(agent_name: str, event: Event, rule: str) -> None:
+  """Logs at DEBUG that an agent is not shown an event, without its content."""
+  logger.debug(
+      "Withheld from agent '%s': event %s by '%s' (%s).",
+      agent_name,
+      event.id,
+      event.author,
+      rule,
   )
 
 
-def _warn_if_never_eligible(agent: LlmAgent) -> bool:
+def _warn_if_never_eligible(agent: Any) -> bool:
   """Returns whether the agent's own settings rule sharing out, warning once."""
-  if agent.mode in DELEGATED_TASK_MODES:
+  if agent.mode == AgentMode.TASK:
+    cause = "it runs in 'task' mode"
+  elif agent.mode == AgentMode.SINGLE_TURN:
     cause = (
-        f"it runs in '{agent.mode}' mode. Set mode='chat'; a Workflow node"
-        " defaults to 'single_turn'"
+        "it runs in 'single_turn' mode, the default of a Workflow node. Set"
+        " mode='chat', and unless it follows START, run it with"
+        ' ctx.run_node(agent, use_sub_branch=True)'
     )
   elif agent.include_contents != 'default':
     cause = f"it has include_contents='{agent.include_contents}'"
@@ -128,107 +141,116 @@ def _warn_if_never_eligible(agent: LlmAgent) -> bool:
 class SiblingResponseFilter:
   """Picks out the answers of one receiver's siblings, for one request."""
 
-  def __init__(self, agent_name: str, branch: _BranchPath, events: list[Event]):
+  def __init__(
+      self,
+      agent_name: str,
+      branch: _BranchPath,
+      events: list[Event],
+      *,
+      any_branch: bool = False,
+  ):
+    self._any_branch = any_branch
     self._agent_name = agent_name
     self._branch = branch
     self._parent = branch.parent
     self._events = events
     # A session has many events and few branches, so each is parsed once.
-    self._sibling_by_branch: dict[str | None, bool] = {}
+    self._rule_by_branch: dict[str | None, str | None] = {}
 
   @classmethod
   def prepare(
       cls,
-      agent: BaseNode,
+      agent: Any,
       *,
       branch: str | None,
       isolation_scope: str | None,
       events: list[Event],
   ) -> SiblingResponseFilter | None:
-    """Returns the filter, or None unless the agent opted in and is eligible."""
-    # is True rather than truthiness: mocked agents return a truthy Mock.
-    if getattr(agent, 'include_sibling_final_responses', False) is not True:
+    """Returns the filter, or None unless the agent opted in and is eligible.
+
+    Args:
+      agent: The receiver. If it has `include_sibling_final_responses`, it also
+        needs `name`, `mode`, `include_contents` and `_sibling_warning_names`.
+      branch: The branch that the receiver runs on.
+      isolation_scope: The task that the receiver runs in, if any.
+      events: The session's events, read only to recognize a tool's branch.
+    """
+    setting = getattr(agent, 'include_sibling_final_responses', False)
+    if isinstance(setting, str):
+      # Assignment and clone() do not validate, and a typo must not mean off.
+      setting = parse_setting(setting)
+    # Named values rather than truthiness: mocked agents return a truthy Mock.
+    if setting not in (True, ANY_BRANCH):
       return None
-    # Only an LlmAgent has that field.
-    if _warn_if_never_eligible(cast('LlmAgent', agent)):
+    if _warn_if_never_eligible(agent) or isolation_scope is not None:
       return None
-    if not branch or isolation_scope is not None:
+    return cls.for_branch(
+        agent.name, branch, events, any_branch=setting == ANY_BRANCH
+    )
+
+  @classmethod
+  def for_branch(
+      cls,
+      agent_name: str,
+      branch: str | None,
+      events: list[Event],
+      *,
+      any_branch: bool = False,
+  ) -> SiblingResponseFilter | None:
+    """Returns the filter, or None where there is no branch, or a tool's."""
+    if not branch:
       return None
     path = _BranchPath.from_string(branch)
-    sibling_filter = cls(agent.name, path, events)
+    sibling_filter = cls(agent_name, path, events, any_branch=any_branch)
     if any(map(sibling_filter._is_tool_segment, path.segments)):
       return None
     return sibling_filter
 
-  def without_siblings(self, events: list[Event]) -> list[Event]:
-    """Spares the usual, costlier filters the events that they would reject."""
-    return [event for event in events if not self._is_sibling(event.branch)]
+  def is_own_branch(self, branch: str | None) -> bool:
+    """Whether the receiver sees `branch` anyway: its own, or an ancestor."""
+    return self._rule_for(branch) == _OWN_BRANCH
 
-  def add_answers(
-      self, visible_events: list[Event], all_events: list[Event]
-  ) -> list[Event]:
-    """Returns `visible_events` plus the answers, in `all_events` order."""
-    visible = set(map(id, visible_events))
-    result = []
-    for event in all_events:
-      if id(event) in visible:
-        result.append(event)
-      elif (
-          self._is_sibling(event.branch)
-          and event.author not in (self._agent_name, 'user')
-          and (answer := _as_answer(event))
-      ):
-        result.append(answer)
-    return result
+  def answer_parts(self, event: Event) -> list[types.Part]:
+    """Returns the text parts to share, or none if the event is no answer.
 
-  def pair_around_answers(
-      self,
-      events: list[Event],
-      pair_calls: Callable[[list[Event]], list[Event]],
-  ) -> list[Event]:
-    """Applies `pair_calls` as if the answers were absent, then restores them.
-
-    Pairing drops what lies between a call and its latest result, and any extra
-    event changes what else it drops. Holding the answers back keeps them, and
-    leaves the rest of the request as it is without them.
-
-    Args:
-      events: The presented history, answers included.
-      pair_calls: Moves each function response next to its call.
-
-    Returns:
-      The paired history. An answer that fell between a call and its result
-      follows the result.
+    An event on a branch that the receiver sees anyway has nothing to share.
+    The parts are the stored ones, and only their text may cross.
     """
-    others: list[Event] = []
-    answers: deque[tuple[int, Event]] = deque()
-    position_by_id: dict[str, int] = {}
-    for position, event in enumerate(events):
-      if self._is_sibling(event.branch):
-        answers.append((position, event))
-      else:
-        others.append(event)
-        position_by_id[event.id] = position
+    if self._rule_for(event.branch) or event.author == self._agent_name:
+      return []
+    parts = _text_parts(event)
+    return parts if parts and not _why_no_answer(event) else []
 
-    result = []
-    for event in pair_calls(others):
-      if answers and not event.get_function_responses():
-        while answers and answers[0][0] < position_by_id[event.id]:
-          result.append(answers.popleft()[1])
-      result.append(event)
-    return result + [answer for _, answer in answers]
+  def why_withheld(self, event: Event) -> str:
+    """Names the rule by which `answer_parts` shares nothing of the event."""
+    if event.isolation_scope is not None:
+      return 'inside a task'
+    if rule := self._rule_for(event.branch) or _why_no_answer(event):
+      return rule
+    return 'own event' if event.author == self._agent_name else 'no text'
 
-  def _is_sibling(self, branch: str | None) -> bool:
-    """Whether `branch` is another agent branch under the receiver's parent."""
-    if branch not in self._sibling_by_branch:
+  def _rule_for(self, branch: str | None) -> str | None:
+    if branch not in self._rule_by_branch:
       path = _BranchPath.from_string(branch)
-      self._sibling_by_branch[branch] = (
-          bool(branch)
-          and path != self._branch
-          and path.parent == self._parent
-          and not self._is_tool_segment(path.segments[-1])
-      )
-    return self._sibling_by_branch[branch]
+      self._rule_by_branch[branch] = self._why_not_shared(path)
+    return self._rule_by_branch[branch]
+
+  def _why_not_shared(self, path: _BranchPath) -> str | None:
+    """Returns the rule by which a branch shares nothing, if there is one."""
+    if path == self._branch or self._branch.is_descendant_of(path):
+      return _OWN_BRANCH
+    if self._any_branch:
+      common = len(_BranchPath.common_prefix([path, self._branch]).segments)
+      is_tool = any(map(self._may_be_tool_segment, path.segments[common:]))
+      return 'tool branch' if is_tool else None
+    if path.parent != self._parent:
+      return 'not a sibling'
+    return 'tool branch' if self._is_tool_segment(path.segments[-1]) else None
+
+  def _may_be_tool_segment(self, segment: str) -> bool:
+    """Also counts a run id that is no number: its call may not be loaded."""
+    run_id = segment.partition('@')[2]
+    return self._is_tool_segment(segment) if run_id.isdigit() else bool(run_id)
 
   def _is_tool_segment(self, segment: str) -> bool:
     """Whether `segment` is `name@<call id>` rather than `name@<run id>`."""

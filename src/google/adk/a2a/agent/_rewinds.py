@@ -1,0 +1,110 @@
+# Copyright 2026 Google LLC
+#
+# Licensed under the Apache License, Version 2.0 (the "License");
+# you may not use this file except in compliance with the License.
+# You may obtain a copy of the License at
+#
+#     http://www.apache.org/licenses/LICENSE-2.0
+#
+# Unless required by applicable law or agreed to in writing, software
+# distributed under the License is distributed on an "AS IS" BASIS,
+# WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+# See the License for the specific language governing permissions and
+# limitations under the License.
+
+"""Makes up for rewinds, which A2A cannot apply to a remote context."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+import contextlib
+import itertools
+
+from google.genai import types
+
+from ...agents.loop_agent import LoopAgent
+from ...agents.parallel_agent import ParallelAgent
+from ...agents.sequential_agent import SequentialAgent
+from ...events._abort_events import is_abort_event
+from ...events._rewind_events import get_active_events
+from ...events.event import Event
+from ._peer_view import metadata_of
+from ._peer_view import PeerView
+from ._records import parts_of
+from ._records import with_parts
+
+
+def holds_rewound_turn(
+    view: PeerView, context_id: str | None, since: Event | None = None
+) -> bool:
+  """Whether a turn that was rewound after `since` may have reached a context."""
+  rewound = _rewound_since(view, since) if context_id else []
+  for _, group in itertools.groupby(rewound, lambda e: e.invocation_id):
+    turn = list(group)
+    own = [event for event in turn if event.author == view.agent.name]
+    # A request that failed may have reached its context all the same.
+    ids = {(metadata_of(e, "request") or {}).get("contextId") for e in own}
+    ids |= {metadata_of(e, "context_id") for e in own}
+    if context_id in ids or (not any(ids) and _was_cut_short(turn, view)):
+      return True
+  return False
+
+
+def has_task_moved_on(view: PeerView, pause: Event) -> bool:
+  """Whether the paused task replied to a turn that was then rewound."""
+  return any(
+      view.is_reply(event)
+      and metadata_of(event, "task_id") == metadata_of(pause, "task_id")
+      for event in _rewound_since(view, pause)
+  )
+
+
+def with_own_tool_use(history: list[Event], view: PeerView) -> list[Event]:
+  """Puts the peer's calls and results into its replies, for a new context.
+
+  A streamed reply stores them as thoughts, and a unary one only in its task.
+  """
+  result, known = history[::-1], set()
+  for position, event in enumerate(result):
+    if view.is_reply(event):
+      parts = []
+      for part in (*_tool_use_in_task(event), *parts_of(event)):
+        if not (item := part.function_call or part.function_response):
+          parts.append(part)
+        elif (key := (metadata_of(event, "task_id"), repr(item))) not in known:
+          known.add(key)
+          parts.append(part.model_copy(update={"thought": None}))
+      result[position] = with_parts(event, parts)
+  return result[::-1]
+
+
+def _rewound_since(view: PeerView, since: Event | None) -> list[Event]:
+  stored = reversed(view.stored_events)
+  events = list(itertools.takewhile(lambda e: e is not since, stored))[::-1]
+  active = {event.id for event in get_active_events(events)}
+  return [event for event in events if event.id not in active]
+
+
+def _was_cut_short(turn: list[Event], view: PeerView) -> bool:
+  """Whether a request that left no event may have been in flight at the end."""
+  said = [event for event in turn if parts_of(event) or is_abort_event(event)]
+  if not said:
+    return False
+  last, parent = said[-1], view.agent.parent_agent
+  if last.author == "user" or is_abort_event(last):
+    return True
+  # An LlmAgent runs a sub-agent only after a call, which is no final response.
+  if not last.is_final_response() or last.actions.transfer_to_agent:
+    return True
+  return isinstance(parent, (LoopAgent, ParallelAgent, SequentialAgent))
+
+
+def _tool_use_in_task(event: Event) -> Iterator[types.Part]:
+  task = metadata_of(event, "response")
+  for message in task.get("history", ()) if isinstance(task, dict) else ():
+    if message.get("role") in ("agent", "ROLE_AGENT"):
+      for part in message.get("parts", ()):
+        kind = part.get("metadata", {}).get("adk_type")
+        if kind in ("function_call", "function_response"):
+          with contextlib.suppress(ValueError):  # The reply reported it.
+            yield types.Part.model_validate({kind: part.get("data")})

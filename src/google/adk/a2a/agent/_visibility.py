@@ -1,0 +1,68 @@
+# Copyright 2026 Google LLC
+#
+# Licensed under the Apache License, Version 2.0 (the "License");
+# you may not use this file except in compliance with the License.
+# You may obtain a copy of the License at
+#
+#     http://www.apache.org/licenses/LICENSE-2.0
+#
+# Unless required by applicable law or agreed to in writing, software
+# distributed under the License is distributed on an "AS IS" BASIS,
+# WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+# See the License for the specific language governing permissions and
+# limitations under the License.
+
+"""Keeps of the unsent history what the peer may see."""
+
+from __future__ import annotations
+
+from google.genai import types
+
+from ...events.event import Event
+from ...flows.llm_flows.context._fencing import has_relayable_other_agent_parts
+from ._peer_view import is_pause
+from ._peer_view import PeerView
+from ._records import Record
+from ._unsent import Unsent
+
+_GO_ON = "Continue."
+
+
+def visible(records: list[Record], view: PeerView) -> list[Record]:
+  """Returns the records to send. A task's request comes first."""
+  request: list[Record] = []
+  if records and view.opens_scope(delegation := records[0].event):
+    request = _request([r for r in records if r.event is delegation], view)
+  return request + [record for record in records if is_visible(record, view)]
+
+
+def is_visible(record: Record, view: PeerView) -> bool:
+  # One message can answer several agents, yet has only one branch and scope.
+  if record.call_event and record.event.author == "user":
+    return view.sees(record.call_event)
+  if view.place.siblings and record.part in view.place.siblings.answer_parts(
+      record.event
+  ):
+    return True
+  return view.sees(record.event)
+
+
+def _request(records: list[Record], view: PeerView) -> list[Record]:
+  """Drops the text beside several calls, as it can describe any of them."""
+  calls = [(r, call.id) for r in records if (call := r.part.function_call)]
+  own = [record for record, call_id in calls if call_id == view.scope]
+  beside = [r for r in records if len(calls) == 1 and not r.part.function_call]
+  return own + beside
+
+
+def go_on(unsent: Unsent, view: PeerView) -> list[Record]:
+  """Returns a line that gives the peer its turn when all news is withheld.
+
+  A paused peer gets none, as it would take the line for its answer.
+  """
+  withheld = [r.part for r in unsent.records if not is_visible(r, view)]
+  if view.agent.mode or is_pause(unsent.last_reply):
+    return []
+  if not has_relayable_other_agent_parts(withheld):
+    return []
+  return [Record(types.Part(text=_GO_ON), Event(author=view.agent.name))]

@@ -1,0 +1,59 @@
+# Copyright 2026 Google LLC
+#
+# Licensed under the Apache License, Version 2.0 (the "License");
+# you may not use this file except in compliance with the License.
+# You may obtain a copy of the License at
+#
+#     http://www.apache.org/licenses/LICENSE-2.0
+#
+# Unless required by applicable law or agreed to in writing, software
+# distributed under the License is distributed on an "AS IS" BASIS,
+# WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+# See the License for the specific language governing permissions and
+# limitations under the License.
+
+"""Tells, at DEBUG, what an opted-in agent's request leaves out and why."""
+
+from __future__ import annotations
+
+import logging
+
+from ....events._rewind_events import get_active_events
+from ....events.event import Event
+from ._sibling_responses import log_withheld
+from ._sibling_responses import logger
+from ._sibling_responses import SiblingResponseFilter
+
+
+def log_withheld_since_last_reply(
+    agent_name: str,
+    events: list[Event],
+    sibling_filter: SiblingResponseFilter,
+) -> None:
+  """Logs the events of other branches, tasks and rewound turns left out.
+
+  It reads back past the agent's last reply, to the event that the reply
+  followed, since what landed during that request has not been logged yet.
+  """
+  if not logger.isEnabledFor(logging.DEBUG):
+    return
+  active = set(map(id, get_active_events(events)))
+  withheld = []
+  has_replied = False
+  for event in reversed(events):
+    if not event.content and not event.error_code and not event.error_message:
+      continue
+    if id(event) not in active:
+      withheld.append((event, 'rewound'))
+    elif event.isolation_scope is None and sibling_filter.is_own_branch(
+        event.branch
+    ):
+      if has_replied:
+        break
+      has_replied = (
+          event.author == agent_name and not event.get_function_responses()
+      )
+    elif not sibling_filter.answer_parts(event):
+      withheld.append((event, sibling_filter.why_withheld(event)))
+  for event, rule in reversed(withheld):
+    log_withheld(agent_name, event, rule)

@@ -1,0 +1,273 @@
+# Copyright 2026 Google LLC
+#
+# Licensed under the Apache License, Version 2.0 (the "License");
+# you may not use this file except in compliance with the License.
+# You may obtain a copy of the License at
+#
+#     http://www.apache.org/licenses/LICENSE-2.0
+#
+# Unless required by applicable law or agreed to in writing, software
+# distributed under the License is distributed on an "AS IS" BASIS,
+# WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+# See the License for the specific language governing permissions and
+# limitations under the License.
+
+"""Loopback peers whose replies are scripted, and a caller that reads them."""
+
+import asyncio
+import contextlib
+import json
+import socket
+import uuid
+
+from a2a.client.client_factory import ClientFactory
+from google.adk.a2a import _compat
+from google.adk.a2a.executor.a2a_agent_executor import A2aAgentExecutor
+from google.adk.a2a.utils.agent_to_a2a import to_a2a
+from google.adk.agents import LlmAgent
+from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
+from google.adk.models.base_llm import BaseLlm
+from google.adk.models.llm_response import LlmResponse
+from google.adk.runners import Runner
+from google.adk.sessions.in_memory_session_service import InMemorySessionService
+from google.adk.workflow import Workflow
+from google.genai import types
+import httpx
+import pytest
+from starlette.applications import Starlette
+from starlette.responses import JSONResponse
+from starlette.responses import Response
+from starlette.routing import Route
+import uvicorn
+
+_CARD_PATH = '/.well-known/agent-card.json'
+
+both_transports = pytest.mark.parametrize(
+    'streaming', [True, False], ids=['streamed', 'unary']
+)
+both_executors = pytest.mark.parametrize(
+    'new_executor', [False, True], ids=['legacy', 'new']
+)
+
+
+class _Model(BaseLlm):
+  model: str = 'scripted'
+  turns: list
+  contents: list = []
+
+  async def generate_content_async(self, llm_request, stream=False):
+    self.contents = llm_request.contents
+    turn = self.turns.pop(0) if len(self.turns) > 1 else self.turns[0]
+    yield LlmResponse(content=types.ModelContent(turn).model_copy(deep=True))
+
+
+def scripted(name, *turns, **fields):
+  """Returns an agent that says each turn in order, and repeats the last."""
+  return LlmAgent(name=name, model=_Model(turns=list(turns)), **fields)
+
+
+def calling(name, **args):
+  return types.Part.from_function_call(name=name, args=args)
+
+
+def delegating_to(remote):
+  return scripted(
+      'boss', calling(remote.name, request='Go.'), 'Over.', sub_agents=[remote]
+  )
+
+
+def results_of(local_agent):
+  """Returns the function responses in the model's last request."""
+  parts = [p for c in local_agent.model.contents for p in c.parts]
+  return [p.function_response.response for p in parts if p.function_response]
+
+
+def texts_of(events):
+  """Returns the text that a user is shown, part by part."""
+  parts = [p for e in events if e.content for p in e.content.parts or []]
+  return [p.text for p in parts if p.text and not p.thought]
+
+
+def errors_of(events):
+  return [event.error_message for event in events if event.error_message]
+
+
+class Caller:
+  """Talks to a Runner."""
+
+  def __init__(self, root, sessions=None):
+    self.runner = Runner(
+        app_name='app',
+        session_service=sessions or InMemorySessionService(),
+        auto_create_session=True,
+        **{'node' if isinstance(root, Workflow) else 'agent': root},
+    )
+
+  async def say(self, message='Go.', **options):
+    run = self.runner.run_async(
+        user_id='u',
+        session_id='s',
+        new_message=types.UserContent(message),
+        **options,
+    )
+    return [event async for event in run]
+
+
+async def node_output(remote):
+  """Returns what the node after `remote` is given."""
+  given = []
+
+  def following(node_input):
+    given.append(node_input)
+
+  await Caller(
+      Workflow(name='flow', edges=[('START', remote, following)])
+  ).say()
+  (output,) = given
+  return output
+
+
+@contextlib.asynccontextmanager
+async def _serving(make_app, streaming, name='peer', **fields):
+  listener = socket.create_server(('127.0.0.1', 0))
+  host, port = listener.getsockname()
+  config = uvicorn.Config(make_app(host, port), log_config=None, ws='none')
+  server = uvicorn.Server(config)
+  serving = asyncio.create_task(server.serve([listener]))
+  headers = _compat.a2a_version_headers()
+  try:
+    async with httpx.AsyncClient(
+        verify=False, timeout=60, headers=headers
+    ) as http:
+      factory = ClientFactory(
+          _compat.make_client_config(httpx_client=http, streaming=streaming)
+      )
+      url = f'http://{host}:{port}{_CARD_PATH}'
+      yield RemoteA2aAgent(name, url, a2a_client_factory=factory, **fields)
+  finally:
+    server.should_exit = True
+    await serving
+
+
+def served(root, streaming, new_executor=False, **fields):
+  """Serves an ADK agent, and yields the RemoteA2aAgent for it."""
+
+  def executor(runner):
+    return A2aAgentExecutor(runner=runner, force_new_version=new_executor)
+
+  def make_app(host, port):
+    return to_a2a(root, host=host, port=port, agent_executor_factory=executor)
+
+  return _serving(make_app, streaming, root.name, **fields)
+
+
+def _wire_parts(parts):
+  return [
+      {'kind': 'text', 'text': p} if isinstance(p, str) else p for p in parts
+  ]
+
+
+def data(value, **metadata):
+  return {'kind': 'data', 'data': value, 'metadata': metadata}
+
+
+def message(*parts):
+  return {
+      'kind': 'message',
+      'role': 'agent',
+      'messageId': str(uuid.uuid4()),
+      'parts': _wire_parts(parts),
+  }
+
+
+def status(state, *parts):
+  said = {'message': message(*parts)} if parts else {}
+  return {
+      'kind': 'status-update',
+      'final': False,
+      'status': {'state': state, **said},
+  }
+
+
+def chunk(*parts, artifact='answer', append=False, last=False):
+  return {
+      'kind': 'artifact-update',
+      'artifact': {'artifactId': artifact, 'parts': _wire_parts(parts)},
+      'append': append,
+      'lastChunk': last,
+  }
+
+
+def _apply(update, task):
+  if update['kind'] == 'status-update':
+    if 'message' in task['status']:
+      task['history'].append(task['status']['message'])
+    task['status'] = update['status']
+    return
+  artifacts = {a['artifactId']: a for a in task['artifacts']}
+  new = update['artifact']
+  old = artifacts[new['artifactId']]['parts'] if update['append'] else []
+  artifacts[new['artifactId']] = {**new, 'parts': old + new['parts']}
+  task['artifacts'] = list(artifacts.values())
+
+
+def replying(streaming, *replies, **fields):
+  """Serves A2A 0.3 without ADK, and yields the RemoteA2aAgent for it.
+
+  Args:
+    streaming: Whether a reply is the task and then its updates, or the task
+      once they have been applied.
+    *replies: The updates of each reply, or one message. The last one repeats.
+    **fields: For the RemoteA2aAgent.
+  """
+  replies, tasks = list(replies), {}
+
+  async def card(request):
+    return JSONResponse({
+        'name': 'peer',
+        'description': 'Follows a script.',
+        'version': '1',
+        'url': str(request.base_url),
+        'protocolVersion': '0.3.0',
+        'capabilities': {'streaming': True},
+        'skills': [],
+        **dict.fromkeys(['defaultInputModes', 'defaultOutputModes'], ['text']),
+    })
+
+  def results(received, updates):
+    if updates and updates[0]['kind'] == 'message':
+      return updates
+    task_id = received.get('taskId') or f'task-{len(tasks)}'
+    task = tasks.setdefault(
+        task_id,
+        {
+            'kind': 'task',
+            'id': task_id,
+            'contextId': 'context',
+            'status': {'state': 'submitted'},
+            'history': [],
+            'artifacts': [],
+        },
+    )
+    opening = json.loads(json.dumps(task))
+    _apply(status('working'), task)
+    task['history'].append(received)
+    for update in updates:
+      _apply(update, task)
+    ids = {'taskId': task_id, 'contextId': 'context'}
+    return [opening, *(u | ids for u in updates)] if streaming else [task]
+
+  async def send(request):
+    rpc = await request.json()
+    updates = replies.pop(0) if len(replies) > 1 else replies[0]
+    bodies = [
+        json.dumps({'jsonrpc': '2.0', 'id': rpc['id'], 'result': result})
+        for result in results(rpc['params']['message'], updates)
+    ]
+    if not streaming:
+      return Response(bodies[0], media_type='application/json')
+    events = ''.join(f'data: {body}\n\n' for body in bodies)
+    return Response(events, media_type='text/event-stream')
+
+  routes = [Route(_CARD_PATH, card), Route('/', send, methods=['POST'])]
+  return _serving(lambda *_: Starlette(routes=routes), streaming, **fields)

@@ -1,0 +1,157 @@
+# Copyright 2026 Google LLC
+#
+# Licensed under the Apache License, Version 2.0 (the "License");
+# you may not use this file except in compliance with the License.
+# You may obtain a copy of the License at
+#
+#     http://www.apache.org/licenses/LICENSE-2.0
+#
+# Unless required by applicable law or agreed to in writing, software
+# distributed under the License is distributed on an "AS IS" BASIS,
+# WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+# See the License for the specific language governing permissions and
+# limitations under the License.
+
+"""Tests that a reply with no answer and no question is reported as a failure."""
+
+from google.adk.a2a import _compat
+from google.adk.a2a.converters.part_converter import convert_a2a_part_to_genai_part
+from pydantic import BaseModel
+import pytest
+from tests.unittests.a2a.agent.reply_testing_utils import both_executors
+from tests.unittests.a2a.agent.reply_testing_utils import both_transports
+from tests.unittests.a2a.agent.reply_testing_utils import Caller
+from tests.unittests.a2a.agent.reply_testing_utils import calling
+from tests.unittests.a2a.agent.reply_testing_utils import chunk
+from tests.unittests.a2a.agent.reply_testing_utils import data
+from tests.unittests.a2a.agent.reply_testing_utils import delegating_to
+from tests.unittests.a2a.agent.reply_testing_utils import errors_of
+from tests.unittests.a2a.agent.reply_testing_utils import message
+from tests.unittests.a2a.agent.reply_testing_utils import node_output
+from tests.unittests.a2a.agent.reply_testing_utils import replying
+from tests.unittests.a2a.agent.reply_testing_utils import results_of
+from tests.unittests.a2a.agent.reply_testing_utils import scripted
+from tests.unittests.a2a.agent.reply_testing_utils import served
+from tests.unittests.a2a.agent.reply_testing_utils import status
+from tests.unittests.a2a.agent.reply_testing_utils import texts_of
+
+_FINE = [chunk('Fine.'), status('completed')]
+_BAD_PART = data({'no_such_field': 1}, adk_type='function_call')
+
+
+class _City(BaseModel):
+  city: str
+
+
+@both_transports
+@pytest.mark.parametrize('state', ['rejected', 'canceled'])
+@pytest.mark.parametrize('notice', [['Not today.'], []])
+async def test_rejected_or_canceled_task_is_a_failure(streaming, state, notice):
+  """Its notice is the error, and is no node's output."""
+  async with replying(streaming, [status(state, *notice)]) as remote:
+    events = await Caller(remote).say()
+    output = await node_output(remote)
+
+  assert events[-1].error_code == 'A2A_TASK_FAILED'
+  assert errors_of(events) == (notice or [f'Remote agent task was {state}'])
+  assert output is None
+
+
+@both_transports
+@pytest.mark.parametrize(
+    'updates, cause',
+    [
+        ([status('rejected', 'Not today.')], 'Not today.'),
+        ([status('rejected')], 'rejected'),
+        ([status('completed')], 'empty'),
+    ],
+)
+async def test_failure_closes_a_delegation(streaming, updates, cause):
+  """The delegating call gets the cause, and its agent goes on."""
+  async with replying(streaming, updates, mode='task') as remote:
+    boss = delegating_to(remote)
+
+    events = await Caller(boss).say()
+
+  (result,) = results_of(boss)
+  assert cause in result['error']
+  assert texts_of(events)[-1] == 'Over.'
+
+
+@both_transports
+@pytest.mark.parametrize(
+    'updates, cause, kept',
+    [
+        ([chunk('Whole', last=True), status('working')], 'ended before', []),
+        ([status('unknown')], 'ended before', []),
+        ([status('no-such-state')], 'A2A request failed', []),
+        ([status('completed')], 'empty', []),
+        ([message()], 'empty', []),
+        (
+            [chunk('Whole', _BAD_PART), status('completed')],
+            'cannot be converted',
+            ['Whole'],
+        ),
+    ],
+    ids=['cut', 'unknown', 'invalid', 'empty_task', 'empty_message', 'part'],
+)
+async def test_broken_reply_names_the_peer_and_the_cause(
+    streaming, updates, cause, kept
+):
+  """What had arrived whole is kept, and the next turn works."""
+  async with replying(streaming, updates, _FINE) as remote:
+    caller = Caller(remote)
+
+    events = await caller.say()
+    following = await caller.say()
+
+  (error,) = errors_of(events)
+  assert cause in error and "'peer'" in error
+  assert set(kept) <= set(texts_of(events))
+  assert (texts_of(following), errors_of(following)) == (['Fine.'], [])
+
+
+@both_transports
+async def test_task_may_complete_without_a_word_after_its_pause(streaming):
+  """It has said what it had to before."""
+  replies = [status('input-required', 'Sure?')], [status('completed')]
+  async with replying(streaming, *replies) as remote:
+    caller = Caller(remote)
+    await caller.say()
+
+    assert errors_of(await caller.say('Yes.')) == []
+
+
+async def test_part_that_a_custom_converter_drops_is_no_failure():
+  """The application decides what it reads."""
+
+  def text_only(part):
+    return (
+        convert_a2a_part_to_genai_part(part)
+        if _compat.is_text_part(part)
+        else None
+    )
+
+  updates = [chunk('Whole', _BAD_PART), status('completed')]
+  async with replying(True, updates, a2a_part_converter=text_only) as remote:
+    events = await Caller(remote).say()
+
+  assert (texts_of(events), errors_of(events)) == (['Whole'], [])
+
+
+@both_transports
+@both_executors
+async def test_tasks_result_that_misfits_closes_it_with_an_error(
+    streaming, new_executor
+):
+  """The run does not raise."""
+  worker = scripted('peer', calling('finish_task', result='Oslo'), mode='task')
+  fields = {'mode': 'task', 'output_schema': _City}
+  async with served(worker, streaming, new_executor, **fields) as remote:
+    boss = delegating_to(remote)
+
+    events = await Caller(boss).say()
+
+  (result,) = results_of(boss)
+  assert 'output_schema' in result['error'] and 'city' in result['error']
+  assert "'peer'" in errors_of(events)[0]

@@ -1,0 +1,171 @@
+# Copyright 2026 Google LLC
+#
+# Licensed under the Apache License, Version 2.0 (the "License");
+# you may not use this file except in compliance with the License.
+# You may obtain a copy of the License at
+#
+#     http://www.apache.org/licenses/LICENSE-2.0
+#
+# Unless required by applicable law or agreed to in writing, software
+# distributed under the License is distributed on an "AS IS" BASIS,
+# WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+# See the License for the specific language governing permissions and
+# limitations under the License.
+
+"""Tests for RemoteA2aAgent(include_contents='none')."""
+
+from google.adk.a2a.agent.config import A2aRemoteAgentConfig
+from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
+from google.adk.workflow import Workflow
+import pytest
+from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
+from tests.unittests.a2a.agent.peer_testing_utils import agent
+from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
+from tests.unittests.a2a.agent.peer_testing_utils import call
+from tests.unittests.a2a.agent.peer_testing_utils import Chat
+from tests.unittests.a2a.agent.peer_testing_utils import event
+from tests.unittests.a2a.agent.peer_testing_utils import every_setup
+from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
+from tests.unittests.a2a.agent.peer_testing_utils import read_by
+from tests.unittests.a2a.agent.peer_testing_utils import result
+from tests.unittests.a2a.agent.peer_testing_utils import sent_for
+from tests.unittests.a2a.agent.peer_testing_utils import transfer
+
+_NONE = {'include_contents': 'none'}
+
+
+@every_setup
+async def test_each_turn_goes_alone_to_a_new_context(setup):
+  """A transfer does not start the turn."""
+  served = agent('peer', 'Noted.')
+  with adk_peer(served) as peer:
+    boss = agent(
+        'boss', transfer('peer'), sub_agents=[setup.remote(peer, **_NONE)]
+    )
+    chat = setup.chat(boss)
+
+    await chat.say('PRIVATE')
+    await chat.say('Two.')
+
+  assert peer.messages[1].user_texts == ['Two.']
+  assert 'PRIVATE' not in read_by(served)
+  assert 'Noted.' not in read_by(served)
+
+
+async def test_another_agents_message_starts_the_turn():
+  """The whole of that message is sent, and nothing before it."""
+  history = [event('user', 'PRIVATE'), event('writer', 'ONE', 'TWO')]
+
+  message = await sent_for(history, **_NONE)
+
+  assert [message.text.count(w) for w in ('PRIVATE', 'ONE', 'TWO')] == [0, 1, 1]
+
+
+async def test_posted_result_goes_with_its_call():
+  """The turn reaches back past a message that lies between them."""
+  message = await sent_for(
+      [
+          event('user', 'PRIVATE'),
+          event('boss', call('export', 'c1')),
+          event('user', 'Done yet?'),
+          event('user', result('export', 'c1', rows=3)),
+      ],
+      **_NONE,
+  )
+
+  assert 'called tool `export`' in message.text
+  assert 'PRIVATE' not in message.text
+
+
+@every_setup
+async def test_node_gets_its_input_alone_and_plain(setup):
+  """The message that an earlier node has redacted stays here."""
+
+  def redact():
+    return 'Card ****'
+
+  with adk_peer(agent('peer', 'Noted.')) as peer:
+    edges = [('START', redact, setup.remote(peer, **_NONE))]
+
+    await setup.chat(Workflow(name='flow', edges=edges)).say('Card 4111')
+
+  (message,) = peer.messages
+  assert (message.texts, message.user_texts) == (['Card ****'], [])
+
+
+async def test_node_without_an_input_gets_no_earlier_nodes_message():
+  """It gets the user's turn, as a local node does."""
+  with plain_peer() as peer:
+
+    def discard():
+      return None
+
+    edges = [('START', agent('a', 'PRIVATE'), discard, peer.remote(**_NONE))]
+
+    await Chat(Workflow(name='flow', edges=edges)).say('Go.')
+
+  assert peer.messages[0].texts == ['Go.']
+
+
+@every_setup
+async def test_approval_still_resumes(setup):
+  """The paused task needs its context."""
+  runs = []
+  with adk_peer(approval_agent('peer', runs)) as peer:
+    chat = setup.chat(setup.remote(peer, **_NONE))
+    await chat.say('Go.')
+
+    await chat.approve()
+
+  assert runs == ['peer']
+
+
+async def test_typed_answer_still_reaches_a_paused_task():
+  """The turn after that starts anew."""
+  with plain_peer('input-required', 'completed') as peer:
+    chat = Chat(peer.remote(**_NONE))
+
+    for text in ('Go.', 'Monday.', 'Next.'):
+      await chat.say(text)
+
+  assert [(m.texts, m.task_id, m.context_id) for m in peer.messages[1:]] == [
+      (['Monday.'], 'task-1', 'context-1'),
+      (['Next.'], None, None),
+  ]
+
+
+async def test_task_keeps_its_own_turns():
+  """Its follow-up goes to the context that holds its request."""
+  with plain_peer('completed') as peer:
+    remote = peer.remote(mode='task', **_NONE)
+    chat = Chat(
+        agent('boss', call('peer', request='Book.'), sub_agents=[remote])
+    )
+
+    await chat.say('Go.')
+    await chat.say('Monday.')
+
+  follow_up = peer.messages[1]
+  assert (follow_up.texts, follow_up.context_id) == (['Monday.'], 'context-1')
+
+
+@pytest.mark.parametrize(
+    'fields, cause',
+    [
+        ({'full_history_when_stateless': True}, 'full_history_when_stateless'),
+        ({'context_builder': lambda *args: ([], None)}, 'context_builder'),
+        (
+            {
+                'config': A2aRemoteAgentConfig(
+                    forward_session_id_as_context_id=True
+                )
+            },
+            'forward_session_id_as_context_id',
+        ),
+        ({'include_contents': 'all'}, "'default' or 'none'"),
+    ],
+)
+def test_setting_that_defeats_it_is_refused(fields, cause):
+  """The error names the setting."""
+  with pytest.raises(ValueError, match=cause):
+    RemoteA2aAgent('peer', 'never-read.json', **_NONE | fields)

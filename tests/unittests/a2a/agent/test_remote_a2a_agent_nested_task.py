@@ -1,0 +1,147 @@
+# Copyright 2026 Google LLC
+#
+# Licensed under the Apache License, Version 2.0 (the "License");
+# you may not use this file except in compliance with the License.
+# You may obtain a copy of the License at
+#
+#     http://www.apache.org/licenses/LICENSE-2.0
+#
+# Unless required by applicable law or agreed to in writing, software
+# distributed under the License is distributed on an "AS IS" BASIS,
+# WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+# See the License for the specific language governing permissions and
+# limitations under the License.
+
+"""Tests that a delegation gets its peer's own result, however tasks nest."""
+
+from google.adk.a2a.agent.config import A2aRemoteAgentConfig
+from google.adk.a2a.converters.to_adk_event import convert_a2a_task_to_event
+from google.adk.workflow import Workflow
+from tests.unittests.a2a.agent.reply_testing_utils import both_executors
+from tests.unittests.a2a.agent.reply_testing_utils import both_transports
+from tests.unittests.a2a.agent.reply_testing_utils import Caller
+from tests.unittests.a2a.agent.reply_testing_utils import calling
+from tests.unittests.a2a.agent.reply_testing_utils import chunk
+from tests.unittests.a2a.agent.reply_testing_utils import delegating_to
+from tests.unittests.a2a.agent.reply_testing_utils import replying
+from tests.unittests.a2a.agent.reply_testing_utils import results_of
+from tests.unittests.a2a.agent.reply_testing_utils import scripted
+from tests.unittests.a2a.agent.reply_testing_utils import served
+from tests.unittests.a2a.agent.reply_testing_utils import status
+from tests.unittests.a2a.agent.reply_testing_utils import texts_of
+
+
+def _finish(result):
+  return calling('finish_task', result=result)
+
+
+def _math(inner, *turns, **fields):
+  delegation = calling(inner.name, request='Convert.')
+  return scripted('math', delegation, *turns, sub_agents=[inner], **fields)
+
+
+@both_transports
+@both_executors
+async def test_result_is_the_peers_own(streaming, new_executor):
+  """The task that the peer delegates in turn finishes first."""
+  currency = scripted('currency', _finish('INNER'), mode='task')
+  math = _math(currency, _finish('OUTER'), mode='task')
+  async with served(math, streaming, new_executor, mode='task') as remote:
+    boss = delegating_to(remote)
+
+    await Caller(boss).say()
+
+  assert results_of(boss) == [{'result': 'OUTER'}]
+
+
+@both_transports
+@both_executors
+async def test_every_hop_can_be_remote(streaming, new_executor):
+  """The inner result is relayed twice, and reaches only its own caller."""
+  currency = scripted('currency', _finish('INNER'), mode='task')
+  async with served(currency, streaming, new_executor, mode='task') as inner:
+    math = _math(inner, _finish('OUTER'), mode='task')
+    async with served(math, streaming, new_executor, mode='task') as remote:
+      boss = delegating_to(remote)
+
+      await Caller(boss).say()
+
+  assert results_of(math) == [{'result': 'INNER'}]
+  assert results_of(boss) == [{'result': 'OUTER'}]
+
+
+@both_transports
+@both_executors
+async def test_delegation_stays_open_after_a_nested_task(
+    streaming, new_executor
+):
+  """The user's answer to the peer's next question goes to the peer."""
+  currency = scripted('currency', _finish('INNER'), mode='task')
+  math = _math(currency, 'Round it?', _finish('OUTER'), mode='task')
+  async with served(math, streaming, new_executor, mode='task') as remote:
+    boss = delegating_to(remote)
+    caller = Caller(boss)
+    await caller.say()
+
+    await caller.say('Yes.')
+
+  assert 'Yes.' in str(math.model.contents)
+  assert results_of(boss) == [{'result': 'OUTER'}]
+
+
+@both_transports
+async def test_task_node_on_a_workflow_branch_is_the_peers_own(streaming):
+  """A fan-out's branch is no delegation's."""
+
+  def idle():
+    pass
+
+  worker = scripted('worker', _finish('OWN'), mode='task')
+  flow = Workflow(name='peer', edges=[('START', (idle, worker))])
+  async with served(flow, streaming, True, mode='task') as remote:
+    boss = delegating_to(remote)
+
+    await Caller(boss).say()
+
+  assert results_of(boss) == [{'result': 'OWN'}]
+
+
+async def test_resumed_unary_task_does_not_repeat_its_artifacts():
+  """Only what is new or changed is emitted."""
+  first = [chunk('Draft'), status('input-required', 'More?')]
+  second = [chunk('Notes', artifact='notes'), status('input-required', 'More?')]
+  third = [chunk('Final', artifact='notes'), status('completed')]
+  async with replying(False, first, second, third) as remote:
+    caller = Caller(remote)
+
+    turns = [texts_of(await caller.say()) for _ in range(3)]
+
+  assert turns == [['Draft'], ['Notes'], ['Final']]
+
+
+async def test_old_question_is_not_the_answer_of_a_resumed_unary_task():
+  """It is the peer's last message, but replied to an earlier one."""
+  replies = [status('input-required', 'Sure?')], [status('completed')]
+  async with replying(False, *replies) as remote:
+    caller = Caller(remote)
+    await caller.say()
+
+    events = await caller.say('Yes.')
+
+  assert texts_of(events) == []
+
+
+async def test_custom_task_converter_is_given_the_whole_task():
+  """It is called once for a unary reply, as before."""
+  sizes = []
+
+  def convert(task, *args):
+    sizes.append(len(task.artifacts))
+    return convert_a2a_task_to_event(task, *args)
+
+  math = _math(scripted('currency', _finish('INNER'), mode='task'), 'Done.')
+  config = A2aRemoteAgentConfig(a2a_task_converter=convert)
+  async with served(math, False, True, config=config) as remote:
+    await Caller(remote).say()
+
+  assert sizes == [5]

@@ -1,0 +1,141 @@
+# Copyright 2026 Google LLC
+#
+# Licensed under the Apache License, Version 2.0 (the "License");
+# you may not use this file except in compliance with the License.
+# You may obtain a copy of the License at
+#
+#     http://www.apache.org/licenses/LICENSE-2.0
+#
+# Unless required by applicable law or agreed to in writing, software
+# distributed under the License is distributed on an "AS IS" BASIS,
+# WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+# See the License for the specific language governing permissions and
+# limitations under the License.
+
+"""Tests that each pause of a peer is shown once."""
+
+from google.adk.tools.function_tool import FunctionTool
+from google.genai import types
+import pytest
+from tests.unittests.a2a.agent.reply_testing_utils import both_executors
+from tests.unittests.a2a.agent.reply_testing_utils import both_transports
+from tests.unittests.a2a.agent.reply_testing_utils import Caller
+from tests.unittests.a2a.agent.reply_testing_utils import calling
+from tests.unittests.a2a.agent.reply_testing_utils import chunk
+from tests.unittests.a2a.agent.reply_testing_utils import data
+from tests.unittests.a2a.agent.reply_testing_utils import replying
+from tests.unittests.a2a.agent.reply_testing_utils import scripted
+from tests.unittests.a2a.agent.reply_testing_utils import served
+from tests.unittests.a2a.agent.reply_testing_utils import status
+from tests.unittests.a2a.agent.reply_testing_utils import texts_of
+
+
+def _pauses(events):
+  return [
+      call
+      for event in events
+      for call in event.get_function_calls()
+      if call.id in (event.long_running_tool_ids or ())
+  ]
+
+
+def _answer(call, **response):
+  return types.Part(
+      function_response={'id': call.id, 'name': call.name, 'response': response}
+  )
+
+
+def _pending(call_id):
+  call = {'id': call_id, 'name': 'pick', 'args': {}}
+  return data(call, adk_type='function_call', adk_is_long_running=True)
+
+
+@both_transports
+@both_executors
+async def test_confirmation_is_asked_once(streaming, new_executor):
+  """It ends the turn, and the approval brings no new pause."""
+
+  def query():
+    return {'rows': 3}
+
+  tool = FunctionTool(query, require_confirmation=True)
+  root = scripted('peer', calling('query'), 'Three.', tools=[tool])
+  async with served(root, streaming, new_executor) as remote:
+    caller = Caller(remote)
+    asked = await caller.say()
+    (pause,) = _pauses(asked)
+
+    answered = await caller.say(_answer(pause, confirmed=True))
+
+  assert _pauses(asked[-1:]) == [pause]
+  assert not asked[-1].content.parts[-1].thought
+  assert (_pauses(answered), texts_of(answered)) == ([], ['Three.'])
+
+
+async def test_call_that_only_a_working_status_held_is_asked_too():
+  """ADK's legacy executor repeats just the last of several."""
+  updates = [
+      status('working', _pending('a')),
+      status('working', _pending('b')),
+      status('input-required', _pending('b')),
+  ]
+  async with replying(True, updates) as remote:
+    events = await Caller(remote).say()
+
+  assert [call.id for call in _pauses(events)] == ['a', 'b']
+
+
+@both_transports
+async def test_text_beside_a_real_call_is_no_second_pause(streaming):
+  """The call is what the peer waits for."""
+  updates = [chunk(_pending('a'), last=True), status('input-required', 'Pick.')]
+  async with replying(streaming, updates) as remote:
+    events = await Caller(remote).say()
+
+  assert [call.name for call in _pauses(events)] == ['pick']
+  assert texts_of(events) == ['Pick.']
+
+
+async def test_call_of_a_task_that_then_fails_is_no_pause():
+  """Nobody could answer it."""
+  updates = [status('working', _pending('a')), status('failed', 'Oops')]
+  async with replying(True, updates) as remote:
+    assert _pauses(await Caller(remote).say()) == []
+
+
+async def test_repeated_status_is_asked_once():
+  """Each would become a call of its own."""
+  async with replying(True, [status('input-required', 'Day?')] * 2) as remote:
+    assert len(_pauses(await Caller(remote).say())) == 1
+
+
+@both_transports
+@pytest.mark.parametrize(
+    'resumed, questions',
+    [
+        ([status('working'), chunk('Booked.'), status('completed')], []),
+        ([status('input-required', 'Time?')], ['Time?']),
+    ],
+)
+async def test_resume_pauses_only_if_the_peer_asks_anew(
+    streaming, resumed, questions
+):
+  """The task that opens the stream still holds the old question."""
+  async with replying(
+      streaming, [status('input-required', 'Day?')], resumed
+  ) as remote:
+    caller = Caller(remote)
+    (pause,) = _pauses(await caller.say())
+
+    events = await caller.say(_answer(pause, result='Monday'))
+
+  assert [call.args['input_required'] for call in _pauses(events)] == questions
+
+
+async def test_task_that_a_resume_leaves_paused_asks_again():
+  """The stream holds nothing but the task."""
+  async with replying(True, [status('input-required', 'Day?')], []) as remote:
+    caller = Caller(remote)
+    await caller.say()
+
+    assert len(_pauses(await caller.say('Hm.'))) == 1
