@@ -175,7 +175,7 @@ class Builder:
 
   def _settings(self, node):
     async def wait_to_start(callback_context):
-      await self._stage.starts(node.name, callback_context.session)
+      await self._stage.starts(node.name, callback_context)
 
     settings = {'before_agent_callback': wait_to_start}
     if node.siblings:

@@ -93,10 +93,9 @@ def _is_intended(difference, rules):
 
 def _comparable(scenario, home, rules):
   """Returns how many readings come before the two runs may part ways."""
-  for visit in home.visits:
-    if any(rule(visit, scenario, home) for rule in PARTINGS if rule in rules):
-      return visit.first_reading
-  return None
+  partings = [rule(scenario, home) for rule in PARTINGS if rule in rules]
+  points = itertools.chain(*partings)
+  return min((point.first_reading for point in points), default=None)
 
 
 def compare(scenario, home, away, rules=RULES):

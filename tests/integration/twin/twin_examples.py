@@ -52,7 +52,7 @@ ALIKE = {
     ),
     'a second answer after the first met a 503': Scenario(
         _group('sequence', _twin('question')),
-        (_TEXT, _failing(_ANSWER, '503'), _ANSWER),
+        (_TEXT, _failing(_ANSWER, '503'), _ANSWER, _TEXT),
     ),
     'text for the parent during a pause': Scenario(
         _router(_twin('question')), (_TEXT, _TEXT, _ANSWER, _TEXT)
@@ -62,10 +62,23 @@ ALIKE = {
         (_TEXT, _ANSWER),
         resumable=True,
     ),
-    'a resume after a node that has failed': Scenario(
-        _group('workflow', _twin(), _ASK, _FUNCTION),
-        (_failing(_TEXT, 'lost'), _ANSWER),
+    'a resume beside a peer that is paused': Scenario(
+        _group(
+            'parallel',
+            _twin('approval', siblings=True),
+            _other('question'),
+            Node('chat', 'third', ('answer',)),
+        ),
+        (_TEXT, _ANSWER, _ANSWER),
         resumable=True,
+    ),
+    'a node without contents or input': Scenario(
+        _group(
+            'workflow',
+            _group('sequence', _other()),
+            Node('single_turn', TWIN, ('answer',), contents='none'),
+        ),
+        (_TEXT,),
     ),
     'a task within a task': Scenario(
         _router(
@@ -102,6 +115,10 @@ DIFFERENT = {
     'narration_is_not_replayed_after_a_rewind': Scenario(
         _group('sequence', _twin('narrated tool')), (_TEXT, _TEXT, _REWIND)
     ),
+    'a_lost_reply_is_not_replayed_after_a_rewind': Scenario(
+        _group('sequence', _twin('approval')),
+        (_TEXT, _failing(_ANSWER, 'lost'), _TEXT, _REWIND),
+    ),
     'a_request_whose_reply_was_lost_is_sent_again': Scenario(
         _group('sequence', _twin()), (_TEXT, _failing(_TEXT, 'lost'), _TEXT)
     ),
@@ -117,6 +134,11 @@ DIFFERENT = {
     'a_task_that_moved_on_unseen_refuses_its_resume': Scenario(
         _group('loop', _twin('approval'), _other()),
         (_TEXT, _failing(_ANSWER, 'lost')),
+        resumable=True,
+    ),
+    'a_failed_peer_runs_again_on_a_resume': Scenario(
+        _group('workflow', _twin(), _ASK, _FUNCTION),
+        (_failing(_TEXT, 'lost'), _ANSWER),
         resumable=True,
     ),
 }

@@ -2,11 +2,9 @@
 
 Each is a limit for the manual to state. A rule in `EXCEPTIONS` takes a
 `Difference`, and returns how many copies of its marker the rule accounts for. A
-rule in `PARTINGS` picks a run of the twin from which the conversation itself is
-another: after it, only a raised exception fails the test.
+rule in `PARTINGS` yields the points from which the conversation itself is
+another: after the first, only a raised exception fails the test.
 """
-
-import itertools
 
 from twin_scenarios import TWIN
 from twin_stage import markers_in
@@ -22,6 +20,14 @@ def _twin_has_less(d):
   return d.reader == TWIN and d.fault == 'loss'
 
 
+def _is_missing_from_replay(d):
+  """Whether the twin lacks something of its own from before a rewind."""
+  if not _twin_has_less(d) or d.author != TWIN:
+    return False
+  rewinds = [v.rewound_in for v in d.home.visits if v.rewound_in is not None]
+  return any(d.turn_of_marker < turn <= d.local.turn for turn in rewinds)
+
+
 def _with_history(visits):
   """Returns the runs for which a peer gets an ordinary message."""
   return [v for v in visits if v.requests and v.pause != 'answered']
@@ -29,9 +35,10 @@ def _with_history(visits):
 
 def a_peer_keeps_its_work_to_itself(d):
   """Other agents get a peer's answer, but not the tool calls that led to it."""
-  is_work = d.author == TWIN and d.kind in _WORK
+  inside = [node.name for node in d.scenario.twin.walk()]
+  is_work = d.author in inside and d.reader not in inside and d.kind in _WORK
   is_pause = d.reader == 'caller' and d.kind == 'payment'
-  return d.fault == 'loss' and d.reader != TWIN and is_work and not is_pause
+  return d.fault == 'loss' and is_work and not is_pause
 
 
 def a_node_is_sent_its_input(d):
@@ -49,7 +56,8 @@ def a_node_is_sent_its_input(d):
 def a_peer_remembers_the_input_of_a_node_that_transfers(d):
   """A local agent reads that input only while the node runs."""
   parent = d.scenario.parent_of_twin
-  if not _twin_has_more(d) or parent.kind != 'single_turn':
+  is_extra = d.reader == TWIN and d.surplus > 0
+  if not is_extra or parent.kind != 'single_turn':
     return 0
   inputs = [
       [
@@ -80,13 +88,15 @@ def a_resume_carries_no_history(d):
 
 def narration_is_not_replayed_after_a_rewind(d):
   """Text beside a peer's call is stored as a thought, if at all."""
-  is_narration = d.author == TWIN and d.kind == 'narration'
-  rewinds = [v.rewound_in for v in d.home.visits if v.rewound_in is not None]
-  return (
-      _twin_has_less(d)
-      and is_narration
-      and any(d.turn_of_marker < turn <= d.local.turn for turn in rewinds)
-  )
+  return _is_missing_from_replay(d) and d.kind == 'narration'
+
+
+def a_lost_reply_is_not_replayed_after_a_rewind(d):
+  """A result that never reached the caller is only in the old context."""
+  if not _is_missing_from_replay(d) or d.kind != 'receipt':
+    return False
+  first = next(v for v in d.visits if any(d.marker in r for r in v.requests))
+  return first.outage == 'lost'
 
 
 def a_request_whose_reply_was_lost_is_sent_again(d):
@@ -115,24 +125,43 @@ def a_paused_task_keeps_its_turns_without_contents(d):
   )
 
 
-def a_peer_is_not_called_without_news(visit, scenario, home):
+def a_peer_is_not_called_without_news(scenario, home):
   """When nobody has spoken since its reply, there is no message to send."""
-  is_chat = scenario.twin.kind == 'chat' and visit.node_input is None
-  return is_chat and not visit.has_news and visit.pause != 'answered'
+  for visit in home.visits:
+    is_chat = scenario.twin.kind == 'chat' and visit.node_input is None
+    if is_chat and not visit.has_news and visit.pause != 'answered':
+      yield visit
 
 
-def the_new_executor_takes_no_text_while_paused(visit, scenario, home):
+def the_new_executor_takes_no_text_while_paused(scenario, home):
   """That server asks again for the response to its call, and runs no agent."""
-  return scenario.new_executor and visit.pause == 'open' and visit.requests
+  for visit in home.visits:
+    if scenario.new_executor and visit.pause == 'open' and visit.requests:
+      yield visit
 
 
-def a_task_that_moved_on_unseen_refuses_its_resume(visit, scenario, home):
+def a_task_that_moved_on_unseen_refuses_its_resume(scenario, home):
   """After a lost reply, the caller sees a pause that the peer has left."""
-  earlier = home.visits[: home.visits.index(visit)]
-  failed = itertools.takewhile(lambda v: v.outage, reversed(earlier))
-  return visit.pause == 'answered' and any(
-      v.pause and v.outage == 'lost' for v in failed
-  )
+  has_moved_on = False
+  for visit in home.visits:
+    if has_moved_on and visit.pause == 'answered':
+      yield visit
+    if visit.outage != '503':
+      has_moved_on = visit.outage == 'lost' and visit.pause
+
+
+def a_failed_peer_runs_again_on_a_resume(scenario, home):
+  """A resumable app retries it, but takes a failed LlmAgent for done."""
+  retrying = ('workflow', 'cycle', 'fan', 'parallel')
+  if not scenario.resumable or scenario.parent_of_twin.kind not in retrying:
+    return
+  for answer in home.answers:
+    visits = [v for v in home.visits if answer.began <= v.turn < answer.turn]
+    # An answer for the twin runs it again on both sides.
+    if any(v.outage and v.pause != 'answered' for v in visits) or (
+        visits and visits[-1].outage and answer.author != TWIN
+    ):
+      yield answer
 
 
 EXCEPTIONS = (
@@ -142,6 +171,7 @@ EXCEPTIONS = (
     a_human_answer_is_the_users_own_text,
     a_resume_carries_no_history,
     narration_is_not_replayed_after_a_rewind,
+    a_lost_reply_is_not_replayed_after_a_rewind,
     a_request_whose_reply_was_lost_is_sent_again,
     a_paused_task_keeps_its_turns_without_contents,
 )
@@ -149,5 +179,6 @@ PARTINGS = (
     a_peer_is_not_called_without_news,
     the_new_executor_takes_no_text_while_paused,
     a_task_that_moved_on_unseen_refuses_its_resume,
+    a_failed_peer_runs_again_on_a_resume,
 )
 RULES = EXCEPTIONS + PARTINGS

@@ -108,6 +108,18 @@ def generate(seed):
 
 def _upsets_a_local_agent(scenario):
   """Whether stock ADK goes wrong with no peer at all, leaving no yardstick."""
+  # A resume loses the output of a node that transferred, or runs it again.
+  if _pauses(scenario.root) and any(
+      node.kind == 'single_turn' and node.children
+      for node in scenario.root.walk()
+  ):
+    return True
+  # A resumable ParallelAgent skips its agents in a workflow's second round.
+  if scenario.resumable and any(
+      node.kind == 'cycle' and 'parallel' in [n.kind for n in node.walk()]
+      for node in scenario.root.walk()
+  ):
+    return True
   if scenario.root.kind != 'chat':
     return False
   pausing = [node for node in scenario.root.walk() if _pauses(node)]
@@ -124,7 +136,8 @@ def _upsets_a_local_agent(scenario):
 
 
 def _pauses(node):
-  return any({'approval', 'question'} & set(n.script) for n in node.walk())
+  steps = {step for each in node.walk() for step in (each.kind, *each.script)}
+  return bool(steps & {'ask', 'approval', 'question'})
 
 
 def _runs(node):

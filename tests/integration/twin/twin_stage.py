@@ -72,9 +72,27 @@ class Reading:
 
 
 @dataclasses.dataclass
+class Answer:
+  """The user's answer to a pause.
+
+  Attributes:
+    turn: The index of the user's turn.
+    author: Who paused.
+    began: The turn that began the invocation which paused.
+    first_reading: How many readings came before it.
+  """
+
+  turn: int
+  author: str
+  began: int
+  first_reading: int
+
+
+@dataclasses.dataclass
 class Transcript:
   readings: list[Reading] = dataclasses.field(default_factory=list)
   visits: list[Visit] = dataclasses.field(default_factory=list)
+  answers: list[Answer] = dataclasses.field(default_factory=list)
   story: list[str] = dataclasses.field(default_factory=list)
   streamed: set[bool] = dataclasses.field(default_factory=set)
   exception: Exception | None = None
@@ -91,6 +109,7 @@ class Stage:
     self.node_input = None
     self.twin_pause = None
     self.model_calls = collections.Counter()
+    self._twin_branch = None
     self._marked = collections.Counter()
 
   def mark(self, author, kind):
@@ -126,10 +145,15 @@ class Stage:
     if reader == TWIN:
       self.transcript.visits[-1].requests.append(markers)
 
-  async def starts(self, name, session=None):
+  async def starts(self, name, context=None):
     await asyncio.get_running_loop().gate(f'{name} starts')
     if name == TWIN:
-      said = [e for e in session.events if e.content and e.content.parts]
+      said = [
+          e for e in context.session.events if e.content and e.content.parts
+      ]
+      # On another branch, the twin knows nothing of its pause.
+      if context.branch != self._twin_branch:
+        self._twin_branch, self.twin_pause = context.branch, None
       visit = Visit(
           turn=self.turn,
           outage=self.outage,

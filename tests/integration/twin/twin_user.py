@@ -9,6 +9,7 @@ from tests.unittests.a2a.agent.peer_testing_utils import Chat
 from tests.unittests.a2a.agent.peer_testing_utils import result
 from twin_agents import Builder
 from twin_scenarios import TWIN
+from twin_stage import Answer
 from twin_stage import markers_in
 from twin_stage import Stage
 
@@ -75,12 +76,15 @@ class _User:
     session = await sessions.get_session(app_name='app', **_SESSION)
     return session.events if session else []
 
+  def _start_of_invocation(self, turn):
+    invocation = self._invocations[turn]
+    return min(t for t, i in self._invocations.items() if i == invocation)
+
   async def _rewind(self, count):
-    invocation = list(self._invocations.values())[-count:][0]
-    first = min(t for t, i in self._invocations.items() if i == invocation)
+    first = self._start_of_invocation(list(self._invocations)[-count:][0])
     self._tell(f'the user rewinds to before turn {first}')
     await self._chat.runner.rewind_async(
-        rewind_before_invocation_id=invocation, **_SESSION
+        rewind_before_invocation_id=self._invocations[first], **_SESSION
     )
     self._invocations = {
         t: i for t, i in self._invocations.items() if t < first
@@ -114,6 +118,11 @@ class _User:
       kind = 'reply' if pause.author == TWIN else 'aside'
       response = {'result': self._stage.mark('user', kind)}
     self._tell(f'the user answers {pause.author} with {response}')
+    transcript = self._stage.transcript
+    began = self._start_of_invocation(pause.turn)
+    transcript.answers.append(
+        Answer(self._stage.turn, pause.author, began, len(transcript.readings))
+    )
     if pause.author == TWIN:
       self._stage.twin_pause = 'answered'
     return result(pause.call.name, pause.call.id, **response)
