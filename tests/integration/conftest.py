@@ -1,10 +1,8 @@
 """Fixtures that several integration tests share."""
 
-from concurrent.futures import ProcessPoolExecutor
-import multiprocessing
-
 from hypothesis import HealthCheck
 from hypothesis import settings
+from other_builds import running_on
 import pytest
 from series_base import Base
 
@@ -40,15 +38,7 @@ def pytest_addoption(parser):
 @pytest.fixture(scope='session')
 def on_stock(tmp_path_factory):
   """Calls a module-level function in a process that runs stock ADK."""
-  source = str(Base.pinned().unpack(tmp_path_factory.mktemp('stock')) / 'src')
-  spawn = multiprocessing.get_context('spawn')
-  with ProcessPoolExecutor(1, spawn) as process:
-
-    def call(function, *args):
-      return process.submit(function, *args).result()
-
-    # Sent as text: to unpickle a function of ours would import ADK too early.
-    call(exec, f'import sys; sys.path.insert(0, {source!r})', {})
-    imported = call(eval, '__import__("google.adk").adk.__file__', {})
-    assert imported.startswith(source)
+  with running_on(
+      Base.pinned().unpack(tmp_path_factory.mktemp('stock'))
+  ) as call:
     yield call

@@ -20,3 +20,10 @@ def example(page, language, holding=''):
   """Returns the page's one code block that holds some text."""
   (block,) = [b for b in blocks(page, language) if holding in b]
   return block
+
+
+def run_example(code, peer=None):
+  """Returns the names that the code defines, with its peer on loopback."""
+  names = {}
+  exec(re.sub(r'http://[^"]+', lambda _: peer.card_url, code), names)
+  return names

@@ -2,8 +2,9 @@
 
 import contextlib
 
+from a2a.client.client_factory import ClientFactory
+from google.adk.a2a import _compat
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
@@ -21,8 +22,25 @@ def _start(name, mode, needs_approval):
     root = agent(
         name, call('finish_task', result=answer) if mode else answer, mode=mode
     )
+  return _serve(root, runs)
+
+
+def start_nesting_task_agent(new_executor):
+  currency = agent('currency', call('finish_task', result='INNER'), mode='task')
+  steps = [call('currency', request='Go.'), call('finish_task', result='OUTER')]
+  math = agent('math', *steps, mode='task', sub_agents=[currency])
+  return _serve(math, [], new_executor=new_executor)
+
+
+def client_of(url, name, *, streaming, **fields):
+  config = _compat.make_client_config(httpx_client=None, streaming=streaming)
+  factory = ClientFactory(config)
+  return RemoteA2aAgent(name, url, a2a_client_factory=factory, **fields)
+
+
+def _serve(root, runs, **options):
   stack = contextlib.ExitStack()
-  peer = stack.enter_context(adk_peer(root))
+  peer = stack.enter_context(adk_peer(root, **options))
   _serving[peer.card_url] = {
       'stack': stack,
       'runs': runs,
@@ -35,7 +53,7 @@ def _read(url, key):
   return _serving[url][key]
 
 
-def _stop(url):
+def stop(url):
   _serving.pop(url)['stack'].close()
 
 
@@ -60,4 +78,4 @@ class ServedAgent:
     return len(self._invoke(_read, self._url, 'runs'))
 
   def close(self):
-    self._invoke(_stop, self._url)
+    self._invoke(stop, self._url)

@@ -3,21 +3,26 @@
 import contextlib
 import operator
 
-from google.adk.a2a import _compat
 from google.adk.agents import ParallelAgent
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.workflow import JoinNode
 from google.adk.workflow import Workflow
 import pytest
+from served_agents import client_of
 from served_agents import ServedAgent
-
+from served_agents import start_nesting_task_agent
+from served_agents import stop
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
 from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
+from tests.unittests.a2a.agent.peer_testing_utils import read_by
 from tests.unittests.a2a.agent.peer_testing_utils import transfer
+from tests.unittests.a2a.agent.reply_testing_utils import chunk
+from tests.unittests.a2a.agent.reply_testing_utils import replying
+from tests.unittests.a2a.agent.reply_testing_utils import status
 
 
 @pytest.fixture(params=['memory', 'sqlite'])
@@ -35,15 +40,6 @@ def chat_with(request, sessions):
 @pytest.fixture(params=[True, False], ids=['legacy', 'current'])
 def options(request):
   return {'use_legacy': request.param}
-
-
-@pytest.fixture
-def expect_failure_on_merged_replies(request, options):
-  """Declares a limit of a2a-sdk 0.3 that the manual states."""
-  merges = not _compat.IS_A2A_V1 and not options['use_legacy']
-  return lambda reason: request.applymarker(
-      pytest.mark.xfail(merges, reason=reason, strict=True)
-  )
 
 
 @pytest.fixture(params=['patched_peer', 'stock_peer'])
@@ -64,7 +60,7 @@ def _private_agent(name, answer, **fields):
 
 @pytest.mark.parametrize('mode', ['task', None])
 async def test_approved_peer_is_followed_by_the_next(
-    chat_with, options, serve, mode, expect_failure_on_merged_replies
+    chat_with, options, serve, mode
 ):
   """The tool runs once, and the second specialist gets its result as text."""
   trades, math = serve('trades', mode=mode, needs_approval=True), serve('math')
@@ -77,10 +73,6 @@ async def test_approved_peer_is_followed_by_the_next(
   await chat.approve()
   assert trades.tool_runs == 1
   if not mode:
-    if chat.runner.resumability_config.is_resumable:
-      expect_failure_on_merged_replies(
-          "ADK takes the peer's result for a resume."
-      )
     await chat.say('Now add them up.')
 
   _, resume = trades.messages
@@ -154,7 +146,7 @@ async def test_one_message_approves_two_parallel_peers(chat_with, options):
 
 
 async def test_text_after_a_failed_resume_is_accepted(chat_with, options):
-  """The peer gets text alone, which holds the answer that it missed."""
+  """The peer gets text alone, with no verdict that its tool never got."""
   with adk_peer(approval_agent('peer', [])) as peer:
     remote = peer.remote(**options)
     chat = chat_with(agent('boss', transfer('peer'), sub_agents=[remote]))
@@ -167,7 +159,7 @@ async def test_text_after_a_failed_resume_is_accepted(chat_with, options):
 
   message = peer.messages[-1]
   assert (message.data, message.user_texts) == ([], ['Did that work?'])
-  assert "{'confirmed': True}" in message.text
+  assert 'confirmed' not in message.text
   assert [e.error_message for e in events if e.error_message] == []
 
 
@@ -207,7 +199,7 @@ async def test_task_dialogue_stays_in_the_task(chat_with, options):
 
 
 async def test_remote_sibling_shares_its_answer_and_gets_none(
-    chat_with, options, expect_failure_on_merged_replies
+    chat_with, options
 ):
   """Tool data stays private in both directions, over two turns."""
   guide = agent('guide', 'Enjoy.', include_sibling_final_responses=True)
@@ -226,7 +218,6 @@ async def test_remote_sibling_shares_its_answer_and_gets_none(
   assert [m.texts for m in peer.messages] == [['One.'], ['Two.']]
   assert peer.messages[1].context_id
   assert 'Local answer.' in request and 'PRIVATE' not in request
-  expect_failure_on_merged_replies('Text beside a tool call is not shared.')
   assert 'Remote answer.' in request
 
 
@@ -266,3 +257,42 @@ async def test_node_after_a_nested_fan_in_gets_its_input_once(
       message.text.count(word) for word in ('ALPHA', 'BETA', 'GAMMA', 'PRIVATE')
   ]
   assert counts == [1, 1, 0, 0]
+
+
+@pytest.mark.parametrize('streaming', [True, False])
+@pytest.mark.parametrize('new_executor', [False, True])
+async def test_nested_task_of_a_stock_peer_is_not_its_result(
+    on_stock, streaming, new_executor
+):
+  url = on_stock(start_nesting_task_agent, new_executor)
+  try:
+    remote = client_of(url, 'math', streaming=streaming, mode='task')
+    boss = agent(
+        'boss', call('math', request='Sum.'), 'Done.', sub_agents=[remote]
+    )
+
+    await Chat(boss).say('Go.')
+  finally:
+    on_stock(stop, url)
+
+  assert 'OUTER' in read_by(boss) and 'INNER' not in read_by(boss)
+
+
+@pytest.mark.parametrize('streaming', [True, False])
+@pytest.mark.parametrize(
+    'state', ['completed', 'failed', 'rejected', 'canceled']
+)
+async def test_sibling_reads_only_a_completed_tasks_answer(streaming, state):
+  guide = agent('guide', 'Enjoy.', include_sibling_final_responses=True)
+  updates = [chunk('Kyo'), chunk('to', append=True), status(state, 'Notice')]
+  async with replying(streaming, updates) as remote:
+    chat = Chat(ParallelAgent(name='desk', sub_agents=[remote, guide]))
+
+    await chat.say('One.')
+    await chat.say('Two.')
+
+  is_answer = state == 'completed'
+  assert ('Kyoto' in read_by(guide)) == (is_answer and streaming)
+  assert [word in read_by(guide) for word in ('Kyo', 'Notice')] == [
+      is_answer
+  ] * 2

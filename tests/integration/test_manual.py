@@ -3,43 +3,35 @@
 import asyncio
 import re
 
-from google.adk.agents import config_agent_utils
-from google.adk.agents import ParallelAgent
-from google.adk.agents import SequentialAgent
 from manual import blocks
 from manual import example
 from manual import PAGES
+from manual import run_example
 import pytest
 from series_base import Base
 from series_base import patch_files
 from series_base import ROOT
-
-from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
 from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
 from tests.unittests.a2a.agent.peer_testing_utils import ScriptedModel
 from tests.unittests.a2a.agent.peer_testing_utils import transfer
 
-SIBLINGS = 'docs/guides/agents/llm_agent/sibling_responses.md'
+README = 'README.md'
 REMOTE = 'docs/remote-agents.md'
 UPGRADING = 'docs/upgrading.md'
 
 
-def _run(code, peer=None):
-  """Returns the names that the code defines, with its peer on loopback."""
-  names = {}
-  exec(re.sub(r'http://[^"]+', lambda _: peer.card_url, code), names)
-  return names
-
-
-def test_every_python_example_has_a_test_here():
+def test_no_python_example_is_added_without_a_test():
   counts = {page: len(blocks(page, 'python')) for page in PAGES}
 
   assert {p: n for p, n in counts.items() if n} == {
-      SIBLINGS: 1,
+      README: 2,
       REMOTE: 1,
-      UPGRADING: 2,
+      'docs/compaction.md': 1,
+      'docs/guides/agents/llm_agent/sibling_responses.md': 2,
+      'docs/troubleshooting.md': 1,
+      UPGRADING: 4,
   }
 
 
@@ -51,8 +43,20 @@ def test_links_lead_to_files(page):
   assert [t for t in targets if not ((ROOT / page).parent / t).exists()] == []
 
 
+@pytest.mark.parametrize('page', PAGES)
+def test_links_lead_to_headings(page):
+  text = (ROOT / page).read_text(encoding='utf-8')
+
+  for target, anchor in re.findall(r'\]\((?!https:)([^)#]*)#([^)]+)', text):
+    path = (ROOT / page).parent / target if target else ROOT / page
+    headings = re.findall(r'(?m)^#+ (.*)', path.read_text(encoding='utf-8'))
+    assert anchor in [
+        re.sub(r'[^\w -]', '', h).lower().replace(' ', '-') for h in headings
+    ]
+
+
 async def test_guide_reads_what_bookings_answered():
-  names = _run(example(SIBLINGS, 'python'))
+  names = run_example(example(README, 'python', 'ParallelAgent'))
   names['bookings'].model = ScriptedModel(replies=['You are in Kyoto.'])
   model = names['guide'].model = ScriptedModel(replies=['Enjoy.'])
   chat = Chat(names['root_agent'])
@@ -63,15 +67,6 @@ async def test_guide_reads_what_bookings_answered():
   assert 'You are in Kyoto.' in str(model.requests[-1])
 
 
-def test_agent_config_sets_the_field(tmp_path):
-  path = tmp_path / 'guide.yaml'
-  path.write_text(example(SIBLINGS, 'yaml'))
-
-  assert config_agent_utils.from_config(
-      str(path)
-  ).include_sibling_final_responses
-
-
 def _sent_to_math():
   async def converse(root):
     chat = Chat(root)
@@ -79,7 +74,7 @@ def _sent_to_math():
     await chat.say('PRIVATE')
 
   with plain_peer() as peer:
-    names = _run(example(REMOTE, 'python'), peer)
+    names = run_example(example(README, 'python', 'trades'), peer)
     names['trades'].model = ScriptedModel(
         replies=['Which account?', call('finish_task', result='東京: $200')]
     )
@@ -100,25 +95,16 @@ def test_peer_receives_what_the_page_shows(on_stock):
 
 
 def test_version_names_the_build(capsys):
-  _run(example(UPGRADING, 'python', 'importlib'))
+  run_example(example(UPGRADING, 'python', 'importlib'))
 
   label = f'{Base.pinned().version}+handoff.{len(patch_files())}.h'
   assert capsys.readouterr().out.startswith(label)
 
 
-async def test_context_builder_sends_another_branchs_text():
-  with plain_peer('completed') as peer:
-    remote = _run(example(UPGRADING, 'python', 'all_text'), peer)['peer']
-    stages = [
-        ParallelAgent(name='first', sub_agents=[agent('local', 'Mine.')]),
-        ParallelAgent(name='second', sub_agents=[remote]),
-    ]
-    chat = Chat(SequentialAgent(name='desk', sub_agents=stages))
+async def test_node_gets_the_redacted_message_alone():
+  with plain_peer() as peer:
+    names = run_example(example(REMOTE, 'python'), peer)
 
-    await chat.say('One.')
-    await chat.say('Two.')
+    await Chat(names['root_agent']).say('Card 4111')
 
-  assert [(m.texts, m.context_id) for m in peer.messages] == [
-      (['user: One.', 'local: Mine.'], None),
-      (['user: Two.', 'local: Mine.'], 'context-1'),
-  ]
+  assert peer.messages[0].texts == ['Card ****']

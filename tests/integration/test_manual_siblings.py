@@ -10,8 +10,8 @@ from google.adk.workflow import Workflow
 from google.genai import types
 from manual import blocks
 from manual import example
+from manual import run_example
 import pytest
-
 from tests.unittests.flows.llm_flows.context.sibling_testing_utils import call
 from tests.unittests.flows.llm_flows.context.sibling_testing_utils import Model
 from tests.unittests.flows.llm_flows.context.sibling_testing_utils import shared
@@ -20,19 +20,13 @@ GUIDE = 'docs/guides/agents/llm_agent/sibling_responses.md'
 COMPACTION = 'docs/compaction.md'
 
 
-def _run(code):
-  names = {}
-  exec(code, names)
-  return names
-
-
 def _desk(holding='class Desk', answer='Kyoto.'):
   """Runs an example of the guide, and scripts its two specialists."""
 
   def lookup():
     return {'card': 'PRIVATE'}
 
-  names = _run(example(GUIDE, 'python', holding))
+  names = run_example(example(GUIDE, 'python', holding))
   thought = types.Part(text='PRIVATE', thought=True)
   names['bookings'].tools = [lookup]
   names['bookings'].model = Model(replies=[call(None), types.Part(text=answer)])
@@ -108,7 +102,7 @@ async def test_guardrail_finds_the_users_message_in_user_content():
 async def test_summarizer_is_shown_answers_and_no_tool_data(
     trigger, with_recipe
 ):
-  recipe = _run(example(COMPACTION, 'python'))
+  recipe = run_example(example(COMPACTION, 'python'))
   config, model = recipe[trigger], Model(replies=[types.Part(text='Summary.')])
   kind = 'BranchSafeSummarizer' if with_recipe else 'LlmEventSummarizer'
   config.summarizer = recipe[kind](llm=model)

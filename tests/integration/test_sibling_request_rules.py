@@ -11,7 +11,6 @@ from histories import histories
 from histories import OWN_BRANCH
 from histories import READER
 from hypothesis import given
-
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import context_for
 

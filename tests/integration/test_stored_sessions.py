@@ -1,18 +1,27 @@
-"""A session stored by stock ADK or by the series goes on with the other."""
+"""A session stored by stock ADK, the release or this build goes on with another."""
 
 import asyncio
 import operator
+import os
+import shutil
+import tomllib
 
 from google.adk.agents import ParallelAgent
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
+from other_builds import running_on
 import pytest
-
+from series_base import apply_patch
+from series_base import Base
+from series_base import ROOT
+from series_process import try_git
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
+
+RELEASE = '30f010e'
 
 
 async def _continue(path, root, reply_to):
@@ -59,20 +68,68 @@ def _ask_desk(path, answer, guide_fields):
   return str(guide.model.requests[-1])
 
 
-@pytest.mark.parametrize('starts_on_stock', [True, False])
-def test_paused_task_resumes_on_the_other_build(
-    on_stock, tmp_path, starts_on_stock
-):
+def _chat_with_peer(path, card_url, text):
+  root = RemoteA2aAgent('peer', card_url)
+  return asyncio.run(_continue(path, root, lambda chat: text)).errors
+
+
+@pytest.fixture(scope='session')
+def on_release(tmp_path_factory):
+  """Calls a function in a process that runs the first release of the series."""
+  folder = tmp_path_factory.mktemp('release')
+  archive = folder / 'release.tar'
+  paths = ('base.toml', 'patches')
+  if try_git(ROOT, 'archive', '-o', archive, RELEASE, *paths).returncode:
+    give_up = pytest.fail if os.environ.get('CI') else pytest.skip
+    give_up(f'Commit {RELEASE} is not in this clone.')
+  shutil.unpack_archive(archive, folder)
+  tree = Base(**tomllib.loads((folder / 'base.toml').read_text())).unpack(
+      folder
+  )
+  for patch in sorted(folder.glob('patches/*.patch')):
+    apply_patch(tree, patch)
+  with running_on(tree) as call_there:
+    yield call_there
+
+
+@pytest.fixture(params=['on_stock', 'on_release'])
+def other(request):
+  return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=[1, -1], ids=['theirs_first', 'ours_first'])
+def builds(request, other):
+  return [other, operator.call][:: request.param]
+
+
+def test_paused_task_resumes_on_the_other_build(other, builds, tmp_path):
   path, runs = str(tmp_path / 'sessions.db'), []
-  builds = [on_stock, operator.call]
-  first, second = builds if starts_on_stock else builds[::-1]
+  first, second = builds
   with adk_peer(approval_agent('trades', runs, mode='task')) as peer:
     first(_delegate, path, peer.card_url)
 
     outcome = second(_approve, path, peer.card_url)
 
   assert (outcome, runs) == (([], 'Done.'), ['trades'])
-  assert on_stock(_stored_events, path) == _stored_events(path)
+  assert other(_stored_events, path) == _stored_events(path)
+
+
+def test_peer_gets_each_turn_once_as_the_builds_alternate(builds, tmp_path):
+  path, turns = str(tmp_path / 'sessions.db'), [
+      'One.',
+      'Two.',
+      'Three.',
+      'Four.',
+  ]
+  with adk_peer(agent('peer', 'Noted.')) as peer:
+    errors = [
+        build(_chat_with_peer, path, peer.card_url, text)
+        for build, text in zip(builds * 2, turns)
+    ]
+
+  assert errors == [[]] * 4
+  assert [m.texts for m in peer.messages] == [[text] for text in turns]
+  assert len({m.context_id for m in peer.messages[1:]} - {None}) == 1
 
 
 def test_answers_stored_by_stock_are_shared_but_never_stored_twice(

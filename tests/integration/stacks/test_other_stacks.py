@@ -129,7 +129,22 @@ async def test_narration_that_the_peer_appends_is_part_of_the_answer(peer):
   assert await caller.results() == [f'Let me look. {ANSWER}']
 
 
-@on(*CHUNKING_SERVERS, 'python-sdk-message', 'agent-framework')
+@on('agent-framework')
+@pytest.mark.parametrize('transport', ['streamed'])
+async def test_answer_sent_as_progress_is_a_thought_and_then_the_answer(peer):
+  """Progress is not held back, and only the task's end shows that it is all."""
+  peer.model.play(says(*CHUNKS))
+
+  events = await Chat(peer.remote()).say('To Tokyo?')
+
+  parts = [p for e in events if e.content for p in e.content.parts or []]
+  assert [(p.text, bool(p.thought)) for p in parts] == [
+      (ANSWER, True),
+      (ANSWER, False),
+  ]
+
+
+@on(*CHUNKING_SERVERS, 'python-sdk-message')
 async def test_caller_that_prints_every_event_prints_the_answer_once(peer):
   """`adk run` prints thoughts too. The other servers send the text twice."""
   peer.model.play(says(*CHUNKS))

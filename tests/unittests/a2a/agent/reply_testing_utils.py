@@ -16,6 +16,7 @@
 
 import asyncio
 import contextlib
+import copy
 import json
 import socket
 import uuid
@@ -198,6 +199,10 @@ def chunk(*parts, artifact='answer', append=False, last=False):
   }
 
 
+SNAPSHOT = {'kind': 'task'}
+"""In a stream, the whole task as it is by then."""
+
+
 def _apply(update, task):
   if update['kind'] == 'status-update':
     if 'message' in task['status']:
@@ -249,13 +254,17 @@ def replying(streaming, *replies, **fields):
             'artifacts': [],
         },
     )
-    opening = json.loads(json.dumps(task))
+    opening = copy.deepcopy(task)
     _apply(status('working'), task)
     task['history'].append(received)
+    stream = [opening]
     for update in updates:
-      _apply(update, task)
-    ids = {'taskId': task_id, 'contextId': 'context'}
-    return [opening, *(u | ids for u in updates)] if streaming else [task]
+      if update is SNAPSHOT:
+        stream.append(copy.deepcopy(task))
+      else:
+        _apply(update, task)
+        stream.append(update | {'taskId': task_id, 'contextId': 'context'})
+    return stream if streaming else [task]
 
   async def send(request):
     rpc = await request.json()

@@ -14,9 +14,11 @@
 
 """Tests that a delegation gets its peer's own result, however tasks nest."""
 
+from google.adk.a2a import _compat
 from google.adk.a2a.agent.config import A2aRemoteAgentConfig
 from google.adk.a2a.converters.to_adk_event import convert_a2a_task_to_event
 from google.adk.workflow import Workflow
+import pytest
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
@@ -27,6 +29,7 @@ from tests.unittests.a2a.agent.reply_testing_utils import replying
 from tests.unittests.a2a.agent.reply_testing_utils import results_of
 from tests.unittests.a2a.agent.reply_testing_utils import scripted
 from tests.unittests.a2a.agent.reply_testing_utils import served
+from tests.unittests.a2a.agent.reply_testing_utils import SNAPSHOT
 from tests.unittests.a2a.agent.reply_testing_utils import status
 from tests.unittests.a2a.agent.reply_testing_utils import texts_of
 
@@ -117,6 +120,20 @@ async def test_resumed_unary_task_does_not_repeat_its_artifacts():
     turns = [texts_of(await caller.say()) for _ in range(3)]
 
   assert turns == [['Draft'], ['Notes'], ['Final']]
+
+
+@pytest.mark.skipif(not _compat.IS_A2A_V1, reason='0.3 refuses a second task')
+@pytest.mark.parametrize(
+    'updates',
+    [
+        [chunk('One', last=True), status('completed')],
+        [status('completed', 'One')],
+    ],
+)
+async def test_task_that_closes_a_stream_repeats_nothing(updates):
+  """Some servers send the whole task after its updates."""
+  async with replying(True, [*updates, SNAPSHOT]) as remote:
+    assert texts_of(await Caller(remote).say()) == ['One']
 
 
 async def test_old_question_is_not_the_answer_of_a_resumed_unary_task():

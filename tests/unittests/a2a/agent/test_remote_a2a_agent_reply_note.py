@@ -17,6 +17,7 @@
 import contextlib
 
 from google.adk.events._internal_metadata import public_event
+from google.adk.events.event import Event
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 import pytest
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
@@ -69,6 +70,10 @@ class _Conversation:
   def reload(self):
     """Orders the events as a store does."""
     self._ctx.session.events.sort(key=lambda e: e.timestamp)
+
+  def renumber(self):
+    for item in self._ctx.session.events:
+      item.id = Event.new_id()
 
   async def send(self, *in_flight):
     self._peer.on_message = lambda: self.add(*in_flight)
@@ -158,6 +163,19 @@ async def test_text_beside_an_answer_is_sent_once(name, texts):
     message = await chat.send()
 
   assert message.texts == texts
+
+
+async def test_position_stands_in_where_a_store_gives_new_ids():
+  """The note then names no event, and must not bring back the history."""
+  async with _conversation(event('user', 'Old.', invocation_id='past')) as chat:
+    chat.add(event('user', 'Go.'))
+    await chat.send()
+    chat.renumber()
+    chat.add(event('user', 'Next.'))
+
+    message = await chat.send()
+
+  assert message.texts == ['Next.']
 
 
 async def test_note_is_not_shown_to_clients():

@@ -280,6 +280,19 @@ async def test_artifact_beside_a_question_stays_text(streaming):
   ]
 
 
+async def test_artifact_after_a_question_leaves_the_task_paused():
+  """The user's next message goes on with that task."""
+  asking = [status('input-required', 'OK?'), chunk('Draft')]
+  async with replying(True, asking, [chunk('Final'), _DONE]) as remote:
+    caller = Caller(remote)
+    asked = await caller.say()
+
+    answered = await caller.say('Yes.')
+
+  assert texts_of(asked) == ['Draft']
+  assert answered[-1].custom_metadata['a2a:task_id'] == 'task-0'
+
+
 @both_transports
 async def test_failed_tasks_artifact_is_kept_but_is_no_answer(streaming):
   """The error is the status message."""

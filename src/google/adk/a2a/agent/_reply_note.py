@@ -37,7 +37,7 @@ from ._records import parts_of
 from ._records import Record
 from ._records import to_records
 
-NOTE_KEY = INTERNAL_METADATA_PREFIX + "a2a_read"
+_KEY = INTERNAL_METADATA_PREFIX + "a2a_read"
 
 
 def history_note(view: PeerView) -> dict[str, Any]:
@@ -55,6 +55,12 @@ def resume_note(records: list[Record], request: A2AMessage) -> dict[str, Any]:
   """Returns the note for the reply to a resume. Text cannot go beside data."""
   has_text = any(_compat.is_text_part(part) for part in request.parts)
   return {"answered": [_key(r) for r in records if has_text or not r.part.text]}
+
+
+def stamp(reply: Event, note: dict[str, Any]) -> None:
+  """Adds the reply's own id, which shows whether a store has kept the ids."""
+  noted = {**note, "id": getattr(reply, "id", None)}
+  reply.custom_metadata = {**(reply.custom_metadata or {}), _KEY: noted}
 
 
 def unread_since(
@@ -76,8 +82,8 @@ def unread_since(
         if not note or _is_readable(event, view):
           events.append(event)
     elif not note:
-      reply, noted = event, (event.custom_metadata or {}).get(NOTE_KEY)
-      if not noted:
+      reply, noted = event, (event.custom_metadata or {}).get(_KEY, {})
+      if noted.get("id") != event.id:
         break  # Its position stands in for the note.
       answered.update(noted.get("answered", ()))
       note = noted if "read" in noted else {}

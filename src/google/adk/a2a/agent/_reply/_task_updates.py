@@ -60,14 +60,16 @@ async def as_updates(responses: Responses, known: _Known) -> Responses:
       yield response
       continue
     task, update = response
+    is_repeat = False
     if update is None and streamed:
       known = known | _artifacts_in(_compat.a2a_to_dict(streamed))
-    if update is not None or _is_plain(task, known):
+      is_repeat = streamed.status == task.status
+    if update is not None or (not is_repeat and _is_plain(task, known)):
       yield response
     else:
       for piece in _artifact_updates(task, known):
         yield piece
-      if not streamed or streamed.status != task.status:
+      if not is_repeat:
         yield task, _compat.make_task_status_update_event(
             task.id, task.context_id, task.status
         )

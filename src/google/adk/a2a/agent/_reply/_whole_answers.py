@@ -162,12 +162,14 @@ class _Reply:
     elif parts_of(event):
       answer = None
 
+    # With no event to follow, the last one has to record the task's state.
+    earlier = (while_working(task), None) if event or answer else response
     # As thoughts, fragments are kept and nobody takes them for an answer.
     for other in answers:
       fragments = set(other.parts) if state in FAILED_STATES else set()
       if state not in _TASK_RESPONSE_BOUNDARY_STATES:
         fragments = other.unfinished
-      yield (while_working(task), None), other.to_event(as_thoughts=fragments)
+      yield earlier, other.to_event(as_thoughts=fragments)
 
     if answer and event and (remark := parts_of(event)):
       if not extract_text_from_content(answer.content):
