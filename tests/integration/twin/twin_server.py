@@ -68,7 +68,7 @@ class Server:
     self._client = httpx.AsyncClient(
         transport=self._network,
         headers=_compat.a2a_version_headers(),
-        timeout=None,
+        timeout=600,
     )
     self._card = None
 

@@ -109,8 +109,9 @@ class _User:
         self._stage.twin_pause = 'open'
       return text
     pause = self._pauses[-1]
-    # An answer that meets a 503 can be given again.
-    if not (pause.author == TWIN and turn.outage == '503'):
+    # An answer that meets a 503 can be given again, unless that closes a task.
+    is_unheard = pause.author == TWIN and turn.outage == '503'
+    if not is_unheard or self._stage.scenario.twin.kind == 'task':
       self._pauses.pop()
     if pause.call.name == _CONFIRMATION:
       response = {'confirmed': turn.on_pause == 'accept'}
@@ -125,6 +126,9 @@ class _User:
     )
     if pause.author == TWIN:
       self._stage.twin_pause = 'answered'
+    elif self._stage.twin_pause == 'open':
+      # A twin that goes on waiting makes no request that could fail.
+      self._stage.outage = None
     return result(pause.call.name, pause.call.id, **response)
 
   def _look_at(self, events):
