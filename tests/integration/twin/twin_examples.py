@@ -136,6 +136,11 @@ DIFFERENT = {
         (_TEXT, _failing(_ANSWER, 'lost')),
         resumable=True,
     ),
+    'a_failed_resume_is_repeated_without_contents': Scenario(
+        _group('loop', _twin('question', contents='none'), _other()),
+        (_TEXT, _failing(_ANSWER, '503')),
+        resumable=True,
+    ),
     'a_failed_peer_runs_again_on_a_resume': Scenario(
         _group('workflow', _twin(), _ASK, _FUNCTION),
         (_failing(_TEXT, 'lost'), _ANSWER),

@@ -6,6 +6,8 @@ rule in `PARTINGS` yields the points from which the conversation itself is
 another: after the first, only a raised exception fails the test.
 """
 
+import itertools
+
 from twin_scenarios import TWIN
 from twin_stage import markers_in
 
@@ -24,8 +26,7 @@ def _is_missing_from_replay(d):
   """Whether the twin lacks something of its own from before a rewind."""
   if not _twin_has_less(d) or d.author != TWIN:
     return False
-  rewinds = [v.rewound_in for v in d.home.visits if v.rewound_in is not None]
-  return any(d.turn_of_marker < turn <= d.local.turn for turn in rewinds)
+  return any(d.turn_of_marker < turn <= d.local.turn for turn in d.home.rewinds)
 
 
 def _with_history(visits):
@@ -150,6 +151,14 @@ def a_task_that_moved_on_unseen_refuses_its_resume(scenario, home):
       has_moved_on = visit.outage == 'lost' and visit.pause
 
 
+def a_failed_resume_is_repeated_without_contents(scenario, home):
+  """A local agent with `include_contents='none'` drops it in the next round."""
+  for failed, visit in itertools.pairwise(home.visits):
+    is_retry = failed.turn == visit.turn and visit.pause == 'answered'
+    if is_retry and failed.outage and scenario.twin.contents == 'none':
+      yield visit
+
+
 def a_failed_peer_runs_again_on_a_resume(scenario, home):
   """A resumable app retries it, but takes a failed LlmAgent for done."""
   retrying = ('workflow', 'cycle', 'fan', 'parallel')
@@ -179,6 +188,7 @@ PARTINGS = (
     a_peer_is_not_called_without_news,
     the_new_executor_takes_no_text_while_paused,
     a_task_that_moved_on_unseen_refuses_its_resume,
+    a_failed_resume_is_repeated_without_contents,
     a_failed_peer_runs_again_on_a_resume,
 )
 RULES = EXCEPTIONS + PARTINGS

@@ -93,6 +93,7 @@ class Transcript:
   readings: list[Reading] = dataclasses.field(default_factory=list)
   visits: list[Visit] = dataclasses.field(default_factory=list)
   answers: list[Answer] = dataclasses.field(default_factory=list)
+  rewinds: list[int] = dataclasses.field(default_factory=list)
   story: list[str] = dataclasses.field(default_factory=list)
   streamed: set[bool] = dataclasses.field(default_factory=set)
   exception: Exception | None = None

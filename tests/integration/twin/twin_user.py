@@ -90,6 +90,7 @@ class _User:
         t: i for t, i in self._invocations.items() if t < first
     }
     self._pauses = [pause for pause in self._pauses if pause.turn < first]
+    self._stage.transcript.rewinds.append(self._stage.turn)
     for visit in self._stage.transcript.visits:
       if visit.turn >= first and visit.rewound_in is None:
         visit.rewound_in = self._stage.turn
