@@ -16,6 +16,10 @@ def _twin(*steps, **settings):
   return Node('chat', TWIN, (*steps, 'answer'), **settings)
 
 
+def _lone_node(*steps):
+  return Node('single_turn', TWIN, (*steps, 'answer'), contents='none')
+
+
 def _other(*steps):
   return Node('chat', 'other', (*steps, 'answer'))
 
@@ -73,11 +77,7 @@ ALIKE = {
         resumable=True,
     ),
     'a node without contents or input': Scenario(
-        _group(
-            'workflow',
-            _group('sequence', _other()),
-            Node('single_turn', TWIN, ('answer',), contents='none'),
-        ),
+        _group('workflow', _group('sequence', _other()), _lone_node()),
         (_TEXT,),
     ),
     'a task within a task': Scenario(
@@ -140,6 +140,10 @@ DIFFERENT = {
         _group('loop', _twin('question', contents='none'), _other()),
         (_TEXT, _failing(_ANSWER, '503')),
         resumable=True,
+    ),
+    'a_retried_round_takes_the_resume_of_a_later_one': Scenario(
+        _group('cycle', _FUNCTION, _lone_node('approval')),
+        (_failing(_TEXT, '503'), _ANSWER),
     ),
     'a_failed_peer_runs_again_on_a_resume': Scenario(
         _group('workflow', _twin(), _ASK, _FUNCTION),

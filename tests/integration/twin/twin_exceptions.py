@@ -159,6 +159,16 @@ def a_failed_resume_is_repeated_without_contents(scenario, home):
       yield visit
 
 
+def a_retried_round_takes_the_resume_of_a_later_one(scenario, home):
+  """A resume belongs to the agent, not to one of its runs as a node."""
+  if scenario.twin.kind != 'single_turn':
+    return
+  for answer in home.answers:
+    visits = [v for v in home.visits if answer.began <= v.turn < answer.turn]
+    if answer.author == TWIN and any(v.outage and not v.pause for v in visits):
+      yield answer
+
+
 def a_failed_peer_runs_again_on_a_resume(scenario, home):
   """A resumable app retries it, but takes a failed LlmAgent for done."""
   retrying = ('workflow', 'cycle', 'fan', 'parallel')
@@ -189,6 +199,7 @@ PARTINGS = (
     the_new_executor_takes_no_text_while_paused,
     a_task_that_moved_on_unseen_refuses_its_resume,
     a_failed_resume_is_repeated_without_contents,
+    a_retried_round_takes_the_resume_of_a_later_one,
     a_failed_peer_runs_again_on_a_resume,
 )
 RULES = EXCEPTIONS + PARTINGS
