@@ -222,7 +222,8 @@ def replying(streaming, *replies, **fields):
   Args:
     streaming: Whether a reply is the task and then its updates, or the task
       once they have been applied.
-    *replies: The updates of each reply, or one message. The last one repeats.
+    *replies: The updates of each reply, one message, or None for an empty
+      stream. The last one repeats.
     **fields: For the RemoteA2aAgent.
   """
   replies, tasks = list(replies), {}
@@ -240,8 +241,8 @@ def replying(streaming, *replies, **fields):
     })
 
   def results(received, updates):
-    if updates and updates[0]['kind'] == 'message':
-      return updates
+    if updates is None or (updates and updates[0]['kind'] == 'message'):
+      return updates or []
     task_id = received.get('taskId') or f'task-{len(tasks)}'
     task = tasks.setdefault(
         task_id,

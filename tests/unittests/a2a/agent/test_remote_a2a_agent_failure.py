@@ -16,6 +16,8 @@
 
 from google.adk.a2a import _compat
 from google.adk.a2a.converters.part_converter import convert_a2a_part_to_genai_part
+from google.adk.agents import BaseAgent
+from google.adk.events.event import Event
 from pydantic import BaseModel
 import pytest
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
@@ -155,3 +157,27 @@ async def test_tasks_result_that_misfits_closes_it_with_an_error(
   (result,) = results_of(boss)
   assert 'output_schema' in result['error'] and 'city' in result['error']
   assert "'peer'" in errors_of(events)[0]
+
+
+@pytest.mark.skipif(not _compat.IS_A2A_V1, reason='0.3 raises by itself')
+async def test_stream_without_any_item_is_an_error():
+  """It would otherwise end the turn with no event at all."""
+  async with replying(True, None) as remote:
+    (error,) = errors_of(await Caller(remote).say())
+
+  assert 'empty' in error
+
+
+async def test_reply_that_only_escalates_is_not_empty():
+  """An ADK peer can end a loop without a word."""
+
+  class Escalating(BaseAgent):
+
+    async def _run_async_impl(self, ctx):
+      yield Event(author=self.name, actions={'escalate': True})
+
+  async with served(Escalating(name='peer'), True, True) as remote:
+    events = await Caller(remote).say()
+
+  assert errors_of(events) == []
+  assert any(event.actions.escalate for event in events)

@@ -39,6 +39,11 @@ class _City(BaseModel):
   city: str
 
 
+def _yes_to(call):
+  answer = {'id': call.id, 'name': call.name, 'response': {'result': 'Yes'}}
+  return types.Part(function_response=answer)
+
+
 async def _result(streaming, updates, **fields):
   async with replying(streaming, updates, **_FINISHING, **fields) as remote:
     boss = delegating_to(remote)
@@ -110,13 +115,8 @@ async def test_question_keeps_the_delegation_open(streaming):
     caller = Caller(boss)
     (question,) = (await caller.say())[-1].get_function_calls()
     assert results_of(boss) == []
-    answer = {
-        'id': question.id,
-        'name': question.name,
-        'response': {'result': 'Yes'},
-    }
 
-    await caller.say(types.Part(function_response=answer))
+    await caller.say(_yes_to(question))
 
   assert results_of(boss) == [{'result': 'Draft'}]
 
@@ -153,3 +153,19 @@ async def test_adk_task_agents_question_is_not_warned_of(
 
   assert texts_of(events) == ['Which city?']
   assert 'finish_on_answer' not in caplog.text
+
+
+async def test_earlier_text_does_not_stand_in_for_a_file():
+  """The file is the answer, though it can be no result."""
+  file = {'kind': 'file', 'file': {'bytes': 'AA=='}}
+  asking = [chunk('Draft', last=True), status('input-required', 'OK?')]
+  async with replying(
+      True, asking, [chunk(file), _DONE], **_FINISHING
+  ) as remote:
+    boss = delegating_to(remote)
+    caller = Caller(boss)
+    (question,) = (await caller.say())[-1].get_function_calls()
+
+    await caller.say(_yes_to(question))
+
+  assert 'neither text nor data' in results_of(boss)[0]['error']

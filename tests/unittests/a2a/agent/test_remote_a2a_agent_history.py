@@ -576,3 +576,34 @@ async def test_answer_to_a_local_question_goes_on_in_the_same_context(setup):
   )
   assert second.texts[-1] == 'Sony'
   assert second.context_id
+
+
+async def test_delegation_that_reuses_an_id_starts_anew():
+  """The replies under that id belong to the earlier delegation."""
+  history = [
+      event('boss', call('peer', 'call_0', request='ALPHA')),
+      reply('Done.', isolation_scope='call_0'),
+      event('boss', call('peer', 'call_0', request='BETA')),
+  ]
+
+  message = await sent_for(
+      history, mode='task', context={'isolation_scope': 'call_0'}
+  )
+
+  assert (message.texts, message.context_id) == (['{"request": "BETA"}'], None)
+
+
+async def test_answer_that_a_later_one_replaced_is_left_out():
+  """Another call with the same id keeps its own answer."""
+  message = await sent_for([
+      *_delegation('c1', day='Sunday')[:2],
+      *_delegation('c1', day='PRIVATE')[:2],
+      event('user', result('trades', 'c1', day='Monday')),
+      event('user', 'Go.'),
+  ])
+
+  assert [day in message.text for day in ('Sunday', 'PRIVATE', 'Monday')] == [
+      True,
+      False,
+      True,
+  ]

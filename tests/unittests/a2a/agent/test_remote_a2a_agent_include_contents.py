@@ -27,6 +27,7 @@ from tests.unittests.a2a.agent.peer_testing_utils import event
 from tests.unittests.a2a.agent.peer_testing_utils import every_setup
 from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
 from tests.unittests.a2a.agent.peer_testing_utils import read_by
+from tests.unittests.a2a.agent.peer_testing_utils import reply
 from tests.unittests.a2a.agent.peer_testing_utils import result
 from tests.unittests.a2a.agent.peer_testing_utils import sent_for
 from tests.unittests.a2a.agent.peer_testing_utils import transfer
@@ -169,3 +170,44 @@ def test_setting_that_defeats_it_is_refused(fields, cause):
   """The error names the setting."""
   with pytest.raises(ValueError, match=cause):
     RemoteA2aAgent('peer', 'never-read.json', **_NONE | fields)
+
+
+async def test_own_reply_does_not_start_the_turn():
+  """In a loop, the peer reads the request again, and what it has said."""
+  done = reply('DRAFT')
+  done.custom_metadata['a2a:response']['status']['state'] = 'completed'
+
+  message = await sent_for([event('user', 'Write.'), done], **_NONE)
+
+  assert message.user_texts == ['Write.']
+  assert 'DRAFT' in message.text
+
+
+async def test_peer_inside_a_task_keeps_that_tasks_request():
+  """A local agent does too."""
+  history = [
+      event('boss', call('intake', 'c1', request='ALPHA')),
+      event('intake', 'PRIVATE', isolation_scope='c1'),
+      event('user', 'Monday.', isolation_scope='c1'),
+  ]
+
+  message = await sent_for(history, context={'isolation_scope': 'c1'}, **_NONE)
+
+  assert message.texts == ['{"request": "ALPHA"}', 'Monday.']
+
+
+async def test_transfer_target_reads_its_callers_message():
+  """It runs as a node too, but has the turn of a chat agent."""
+
+  def look_up():
+    return 'FOUND'
+
+  with plain_peer() as peer:
+    steps = [call('look_up'), transfer('peer')]
+    boss = agent(
+        'boss', *steps, tools=[look_up], sub_agents=[peer.remote(**_NONE)]
+    )
+
+    await Chat(boss).say('Go.')
+
+  assert 'FOUND' in peer.messages[0].text

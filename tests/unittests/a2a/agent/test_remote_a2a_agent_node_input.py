@@ -304,3 +304,39 @@ async def test_input_is_no_event_for_a_context_builder():
     await Chat(Workflow(name='flow', edges=edges)).say('Go.')
 
   assert (seen, peer.messages[0].texts) == (['user'], ['Mine.'])
+
+
+async def test_each_run_of_a_node_sends_its_own_input():
+  """That goes for two runs in one turn, and for the first run of each turn."""
+  with plain_peer('completed') as peer:
+    remote = peer.remote()
+
+    @node(rerun_on_resume=True)
+    async def each_word(ctx, node_input: str):
+      for word in node_input.split():
+        await ctx.run_node(remote, word.upper())
+
+    chat = Chat(Workflow(name='flow', edges=[('START', each_word)]))
+    for text in ('one', 'two three'):
+      await chat.say(text)
+
+  assert [m.texts[-1] for m in peer.messages] == [
+      f'[workflow_input] said:\n{quote_untrusted(word)}'
+      for word in ('ONE', 'TWO', 'THREE')
+  ]
+
+
+async def test_users_message_is_not_repeated_after_other_text():
+  """A node that hands it on adds nothing to the history."""
+
+  with plain_peer() as peer:
+    remote = peer.remote()
+
+    @node(rerun_on_resume=True)
+    async def relay(ctx):
+      yield Event(message='Checked.')
+      await ctx.run_node(remote, ctx.user_content)
+
+    await Chat(Workflow(name='flow', edges=[('START', relay)])).say('Go.')
+
+  assert peer.messages[0].text.count('Go.') == 1

@@ -139,3 +139,24 @@ async def test_task_that_a_resume_leaves_paused_asks_again():
     await caller.say()
 
     assert len(_pauses(await caller.say('Hm.'))) == 1
+
+
+async def test_resumed_stream_with_only_an_artifact_asks_again():
+  """No status has said that the task moved on."""
+  async with replying(
+      True, [status('input-required', 'Day?')], [chunk('Note')]
+  ) as remote:
+    caller = Caller(remote)
+    await caller.say()
+
+    events = await caller.say('Hm.')
+
+  assert (texts_of(events), len(_pauses(events))) == (['Note'], 1)
+
+
+async def test_pending_call_of_a_completed_task_is_still_a_pause():
+  """A custom server may take the response in a new task."""
+  async with replying(
+      True, [status('working', _pending('a')), status('completed')]
+  ) as remote:
+    assert [call.id for call in _pauses(await Caller(remote).say())] == ['a']

@@ -16,7 +16,9 @@
 
 import contextlib
 
+from google.adk.events._internal_metadata import add_unstored_event
 from google.adk.events._internal_metadata import public_event
+from google.adk.events._internal_metadata import remove_unstored_event
 from google.adk.events.event import Event
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 import pytest
@@ -60,7 +62,7 @@ class _Conversation:
   """Runs a peer on a session that a test adds to, and may reorder."""
 
   def __init__(self, peer, ctx):
-    self._peer, self._ctx = peer, ctx
+    self._peer, self._ctx, self.session = peer, ctx, ctx.session
 
   def add(self, *events):
     for item in events:
@@ -165,6 +167,18 @@ async def test_text_beside_an_answer_is_sent_once(name, texts):
   assert message.texts == texts
 
 
+async def test_answer_that_a_later_one_replaced_is_never_sent():
+  """After the later one, it would pass for the user's last word."""
+  answers = [event('user', result('pick', 'p1', day=day)) for day in ('A', 'B')]
+  async with _conversation(reply(call('pick', 'p1')), *answers) as chat:
+    await chat.send()
+    chat.add(event('user', 'Next.'))
+
+    message = await chat.send()
+
+  assert message.texts == ['Next.']
+
+
 async def test_position_stands_in_where_a_store_gives_new_ids():
   """The note then names no event, and must not bring back the history."""
   async with _conversation(event('user', 'Old.', invocation_id='past')) as chat:
@@ -188,3 +202,38 @@ async def test_note_is_not_shown_to_clients():
       - public_event(answer).custom_metadata.keys()
   )
   assert len(hidden) == 1
+
+
+async def test_unstored_event_does_not_mark_a_position():
+  """Another node's input is gone from the session by the next turn."""
+  async with _conversation(event('user', 'Old.', invocation_id='past')) as chat:
+    chat.add(event('user', 'Go.'))
+    node_input = event('user', 'Input.', node_path='flow@1/other@1')
+    add_unstored_event(chat.session, node_input)
+    await chat.send()
+    remove_unstored_event(chat.session, node_input)
+    chat.add(event('user', 'Next.'))
+
+    message = await chat.send()
+
+  assert message.texts == ['Next.']
+
+
+async def test_position_is_that_of_the_context_that_goes_on():
+  """A resume can return to a context that lacks what another one was sent."""
+  history = [
+      reply(call('approve', 'p1'), context_id='first'),
+      event('user', 'Meanwhile.'),
+      reply('Hi.', context_id='second'),
+      event('user', result('approve', 'p1')),
+  ]
+  async with _conversation(*history) as chat:
+    await chat.send()
+    chat.add(event('user', 'Next.'))
+
+    message = await chat.send()
+
+  assert (message.context_id, message.user_texts) == (
+      'first',
+      ['Meanwhile.', 'Next.'],
+  )

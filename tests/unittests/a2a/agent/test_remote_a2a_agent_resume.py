@@ -14,6 +14,7 @@
 
 """Tests for which function responses resume a RemoteA2aAgent's peer."""
 
+from google.adk.a2a.agent import _resume
 from google.adk.a2a.converters.part_converter import convert_a2a_part_to_genai_part
 from google.adk.agents import LoopAgent
 from google.adk.events.event import Event
@@ -254,3 +255,28 @@ async def test_answer_that_cannot_be_encoded_is_an_error_event():
 
   assert 'Failed to encode the answer' in error.error_message
   assert remote._create_a2a_request_for_user_function_response(ctx) is None
+
+
+async def test_response_without_an_id_belongs_to_the_call_of_its_name():
+  """Neither a nearer nor an older call without an id captures it."""
+  message = await sent_for([
+      event('local', call('look_up')),
+      reply(call('approve', 'p1'), call('pick')),
+      event('boss', call('other')),
+      event('user', result('approve', 'p1'), result('pick')),
+  ])
+
+  assert [data['name'] for data in message.data] == ['approve', 'pick']
+
+
+async def test_another_peers_refusal_does_not_end_this_resume():
+  """One message can answer two peers."""
+  refusal = {_resume.REFUSED_KEY: True}
+
+  message = await sent_for([
+      reply(call('approve', 'p1')),
+      event('user', result('approve', 'p1')),
+      Event(author='other', error_message='Refused', custom_metadata=refusal),
+  ])
+
+  assert (message.task_id, message.texts) == ('task-of-peer', [])

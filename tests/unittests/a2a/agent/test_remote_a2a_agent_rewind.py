@@ -233,6 +233,9 @@ async def test_replayed_task_holds_no_credential():
           'function_response', id='a', name='x', response={'k': 'PRIVATE'}
       ),
       message_of('function_call', id='b', name='book'),
+      # The user's answer has an event of its own, unless it was rewound.
+      message_of('function_response', id='b', name='PRIVATE')
+      | {'role': 'user'},
   ]
 
   message = await sent_for([
@@ -244,3 +247,29 @@ async def test_replayed_task_holds_no_credential():
 
   assert '`book`' in message.text
   assert 'PRIVATE' not in message.text
+
+
+async def test_rewind_before_the_last_reply_keeps_its_context():
+  """A later rewind, of a turn that the peer never got, does not bring it up."""
+  message = await sent_for([
+      event('user', 'Cut short.', invocation_id='i1'),
+      _rewind('i1'),
+      reply('Hi.'),
+      event('boss', 'PRIVATE', invocation_id='i2'),
+      _rewind('i2'),
+      event('user', 'Go.'),
+  ])
+
+  assert message.context_id == 'ctx-1'
+
+
+async def test_turn_cut_short_in_another_context_keeps_this_one():
+  """Its events show where its request went."""
+  message = await sent_for([
+      reply('Hi.'),
+      reply(call('look_up', 'c1'), context_id='other', invocation_id='i2'),
+      _rewind('i2'),
+      event('user', 'Go.'),
+  ])
+
+  assert message.context_id == 'ctx-1'

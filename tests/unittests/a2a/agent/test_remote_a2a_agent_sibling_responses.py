@@ -32,6 +32,7 @@ from tests.unittests.a2a.agent.peer_testing_utils import event
 from tests.unittests.a2a.agent.peer_testing_utils import every_setup
 from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
 from tests.unittests.a2a.agent.peer_testing_utils import read_by
+from tests.unittests.a2a.agent.peer_testing_utils import result
 from tests.unittests.a2a.agent.peer_testing_utils import sent_for
 
 _FIELD = 'include_sibling_final_responses'
@@ -161,3 +162,27 @@ async def test_debug_log_says_what_was_withheld_and_why(
   (line,) = [text for text in caplog.messages if text.startswith('Withheld')]
   assert f"event {withheld.id} by 'a' ({rule}" in line
   assert 'PRIVATE' not in line
+
+
+async def test_what_preceded_the_last_reply_is_not_reported_again(caplog):
+  """Nor is an answer to the peer's question, filed on another branch, resent."""
+  caplog.set_level(logging.DEBUG, 'google_adk')
+  history = [
+      event('a', 'PRIVATE', branch='first.a', invocation_id='now'),
+      event('boss', call('pick', 'c1'), invocation_id='now'),
+      event(
+          'user',
+          result('pick', 'c1', day='Monday'),
+          branch='desk.a',
+          invocation_id='now',
+      ),
+  ]
+  with plain_peer('completed') as peer:
+    remote = peer.remote(**{_FIELD: True})
+    ctx = await context_for(remote, history, **_CONTEXT)
+    for text in ('One.', 'Two.'):
+      ctx.session.events.append(event('user', text, invocation_id='now'))
+      ctx.session.events += [e async for e in remote.run_async(ctx)]
+
+  assert caplog.text.count('Withheld') == 1
+  assert ['Monday' in m.text for m in peer.messages] == [True, False]

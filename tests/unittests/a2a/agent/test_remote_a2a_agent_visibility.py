@@ -277,3 +277,63 @@ async def test_resumed_parallel_agent_runs_only_the_one_that_paused(
 
   assert runs == [paused]
   assert len(peer.messages) == 1 + (paused == 'peer')
+
+
+@pytest.mark.parametrize(
+    'paused_in, branch, is_sent',
+    [
+        ('now', 'desk.local', False),
+        ('past', 'desk.local', True),
+        ('now', 'desk', True),
+    ],
+)
+async def test_answer_for_another_branch_leaves_the_peer_paused(
+    paused_in, branch, is_sent
+):
+  """What else is new waits, as the peer would take it for its own answer."""
+  history = [
+      reply(call('approve', 'p1'), invocation_id=paused_in),
+      event('local', call('approve', 'c1'), branch=branch),
+      event('user', result('approve', 'c1'), branch=branch),
+      event('boss', 'News.'),
+  ]
+  with plain_peer() as peer:
+    remote = peer.remote()
+    ctx = await context_for(remote, history, branch='desk.peer')
+
+    async for _ in remote.run_async(ctx):
+      pass
+
+  assert bool(peer.messages) == is_sent
+
+
+async def test_task_peer_is_not_prompted_by_what_is_outside_its_task():
+  """It was never sent those events."""
+  done = reply('Which day?', isolation_scope='c1')
+  done.custom_metadata['a2a:response']['status']['state'] = 'completed'
+  history = [event('boss', call('peer', 'c1')), done, event('other', 'Hi.')]
+  with plain_peer() as peer:
+    remote = peer.remote(mode='task')
+
+    async for _ in remote.run_async(
+        await context_for(remote, history, isolation_scope='c1')
+    ):
+      pass
+
+  assert peer.messages == []
+
+
+@pytest.mark.parametrize(
+    'state, is_done', [('completed', True), ('failed', False)]
+)
+async def test_only_an_answer_marks_the_peer_as_done(state, is_done):
+  """A resumed ParallelAgent tries a failed peer again."""
+  with plain_peer(state) as peer:
+    desk = ParallelAgent(name='desk', sub_agents=[peer.remote()])
+
+    events = await Chat(desk, resumable=True).say('Go.')
+
+  assert (
+      any(e.author == 'peer' and e.actions.end_of_agent for e in events)
+      == is_done
+  )

@@ -318,3 +318,46 @@ async def test_what_arrived_whole_outlives_a_broken_stream(ending):
 
   assert texts_of(events) == ['Whole']
   assert events[-1].error_code == 'A2A_CLIENT_ERROR'
+
+
+_CALL = data({'name': 'look_up', 'args': {}}, adk_type='function_call')
+
+
+@pytest.mark.parametrize(
+    'updates',
+    [
+        [status('working', 'Looking.', _CALL)],
+        [status('working', 'Looking.'), chunk(_CALL, last=True)],
+    ],
+    ids=['beside', 'before'],
+)
+async def test_narration_of_a_call_is_no_answer(updates):
+  """Not even when the task has no other text."""
+  async with replying(True, [*updates, _DONE]) as remote:
+    assert await node_output(remote) is None
+
+
+async def test_held_answer_is_dated_after_later_progress():
+  """Otherwise a store would reload it before that progress."""
+  async with replying(
+      True, [chunk('One'), status('working', 'Wait.'), _DONE]
+  ) as remote:
+    events = await Caller(remote).say()
+
+  assert events == sorted(events, key=lambda event: event.timestamp)
+
+
+async def test_call_between_chunks_does_not_split_their_text():
+  """An unfinished artifact stays held back."""
+
+  def of_event(update):
+    update['artifact']['metadata'] = {'adk_event_id': 'e'}
+    return update
+
+  updates = [
+      chunk('On'),
+      chunk(_CALL, artifact='call', last=True),
+      chunk('e', append=True),
+  ]
+  async with replying(True, [*map(of_event, updates), _DONE]) as remote:
+    assert texts_of(await Caller(remote).say()) == ['One']

@@ -67,8 +67,7 @@ def to_records(events: list[Event], history: Iterable[Event]) -> list[Record]:
     for part in reversed(parts_of(event)):
       if call := part.function_call:
         closest, loose = _keys(call, event)
-        unpaired = [r for r in waiting.pop(loose, []) if not r.call]
-        for record in waiting.pop(closest, []) + unpaired:
+        for record in waiting.pop(closest, []) + waiting.pop(loose, []):
           record.call, record.call_event = call, event
       if is_wanted:
         records.append(Record(part, event))

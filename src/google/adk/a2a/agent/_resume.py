@@ -91,10 +91,6 @@ def find_resume(
       for record in to_records(answers, view.newest_first())
       if not record.part.function_response or _is_own(record.call_event, view)
   ]
-  # Of two answers to one call, the later one counts.
-  records = list(
-      {(r.call and r.call.id) or i: r for i, r in enumerate(records)}.values()
-  )
   # A runner finds the invocation to resume by id, so one of them needs an id.
   calls = [
       r.call_event for r in records if r.call_event and r.call and r.call.id
@@ -113,7 +109,9 @@ def find_resume(
 def _resume_with(records: list[Record], call_event: Event) -> Resume:
   """Gathers the calls, as a streaming peer sends each in an event of its own."""
   parts = [p for r in records if r.call_event for p in parts_of(r.call_event)]
-  answer_event = with_parts(records[-1].event, [r.part for r in records])
+  # Of two answers to one call, the later one counts.
+  latest = {(r.call and r.call.id) or i: r.part for i, r in enumerate(records)}
+  answer_event = with_parts(records[-1].event, list(latest.values()))
   return Resume(with_parts(call_event, parts), answer_event, records)
 
 

@@ -33,7 +33,16 @@ def visible(records: list[Record], view: PeerView) -> list[Record]:
   request: list[Record] = []
   if records and view.opens_scope(delegation := records[0].event):
     request = _request([r for r in records if r.event is delegation], view)
-  return request + [record for record in records if is_visible(record, view)]
+  # Of the user's answers to one call, a local agent reads only the last.
+  latest = {
+      key: record for record in records if (key := _answered_call(record))
+  }
+  return request + [
+      record
+      for record in records
+      if is_visible(record, view)
+      and ((key := _answered_call(record)) is None or latest[key] is record)
+  ]
 
 
 def is_visible(record: Record, view: PeerView) -> bool:
@@ -47,12 +56,40 @@ def is_visible(record: Record, view: PeerView) -> bool:
   return view.sees(record.event)
 
 
+def _answered_call(record: Record) -> tuple[str, str] | None:
+  call, call_event = record.call, record.call_event
+  if call and call.id and call_event and record.event.author == "user":
+    return call_event.id, call.id
+  return None
+
+
 def _request(records: list[Record], view: PeerView) -> list[Record]:
   """Drops the text beside several calls, as it can describe any of them."""
   calls = [(r, call.id) for r in records if (call := r.part.function_call)]
   own = [record for record, call_id in calls if call_id == view.scope]
   beside = [r for r in records if len(calls) == 1 and not r.part.function_call]
   return own + beside
+
+
+def is_still_waiting(unsent: Unsent, view: PeerView) -> bool:
+  """Whether the peer is only run because another branch's pause was answered.
+
+  It would take any history for the answer to its own.
+  """
+  reply = unsent.last_reply
+  if (
+      not is_pause(reply)
+      or reply
+      and reply.invocation_id != view.ctx.invocation_id
+  ):
+    return False
+  from_user = [
+      record for record in unsent.records if record.event.author == "user"
+  ]
+  is_resumed = any(record.call for record in from_user)
+  return is_resumed and not any(
+      is_visible(record, view) for record in from_user
+  )
 
 
 def go_on(unsent: Unsent, view: PeerView) -> list[Record]:

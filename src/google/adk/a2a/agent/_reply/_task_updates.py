@@ -29,6 +29,7 @@ from a2a.types import TaskArtifactUpdateEvent
 
 from ... import _compat
 from ....events.event import Event
+from ._items import artifact_update_in
 from ._items import is_adk_event
 from ._items import Response
 from ._items import Responses
@@ -54,16 +55,15 @@ def stored_artifacts(events: list[Event], task_id: str | None) -> _Known:
 
 async def as_updates(responses: Responses, known: _Known) -> Responses:
   """Replaces each task that is more than one plain answer by its updates."""
-  streamed = None
+  streamed = reported = None
   async for response in responses:
     if not isinstance(response, tuple):
       yield response
       continue
     task, update = response
-    is_repeat = False
+    is_repeat = reported == task.status
     if update is None and streamed:
       known = known | _artifacts_in(_compat.a2a_to_dict(streamed))
-      is_repeat = streamed.status == task.status
     if update is not None or (not is_repeat and _is_plain(task, known)):
       yield response
     else:
@@ -74,6 +74,7 @@ async def as_updates(responses: Responses, known: _Known) -> Responses:
             task.id, task.context_id, task.status
         )
     streamed = task
+    reported = reported if artifact_update_in(response) else task.status
 
 
 def _artifacts_in(task: dict[str, Any]) -> _Known:

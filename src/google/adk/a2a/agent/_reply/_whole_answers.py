@@ -121,7 +121,7 @@ class _Reply:
   def add_chunk(
       self, task: Task, update: TaskArtifactUpdateEvent, event: Event | None
   ) -> _Emitted:
-    artifact = update.artifact
+    artifact, self._last_progress = update.artifact, None
     key = artifact.artifact_id if is_adk_event(artifact) else ""
     is_tool_use = (
         update.last_chunk and not update.append and _has_tool_use(event)
