@@ -14,6 +14,7 @@ from google.adk.models.anthropic_llm import AnthropicLlm
 from google.adk.runners import InMemoryRunner
 from google.genai import types
 import pytest
+
 from tests.unittests.flows.llm_flows.context.sibling_testing_utils import Model
 
 

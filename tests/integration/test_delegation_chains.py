@@ -12,6 +12,7 @@ from served_agents import client_of
 from served_agents import ServedAgent
 from served_agents import start_nesting_task_agent
 from served_agents import stop
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent

@@ -11,6 +11,7 @@ from google.adk.agents import ParallelAgent
 from google.adk.flows.llm_flows.context._fencing import OTHER_AGENT_CONTEXT_PREAMBLE
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 from google.adk.models.google_llm import Gemini
+
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
 
 _SIGNATURE = 'c2lnbmF0dXJl'

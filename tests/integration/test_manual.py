@@ -11,6 +11,7 @@ import pytest
 from series_base import Base
 from series_base import patch_files
 from series_base import ROOT
+
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
 from tests.unittests.a2a.agent.peer_testing_utils import plain_peer

@@ -12,6 +12,7 @@ from manual import blocks
 from manual import example
 from manual import run_example
 import pytest
+
 from tests.unittests.flows.llm_flows.context.sibling_testing_utils import call
 from tests.unittests.flows.llm_flows.context.sibling_testing_utils import Model
 from tests.unittests.flows.llm_flows.context.sibling_testing_utils import shared

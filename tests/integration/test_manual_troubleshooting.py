@@ -7,6 +7,7 @@ from manual import example
 from manual import run_example
 import pytest
 from series_base import ROOT
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent

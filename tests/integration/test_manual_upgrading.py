@@ -24,6 +24,7 @@ import pytest
 from series_base import apply_patch
 from series_base import Base
 from series_base import ROOT
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent

@@ -9,6 +9,7 @@ from google.adk.agents import SequentialAgent
 from google.adk.workflow import Workflow
 import pytest
 from series_base import ROOT
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import call

@@ -12,6 +12,7 @@ import httpx
 from hypothesis import given
 from hypothesis import strategies as st
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import context_for
 from tests.unittests.a2a.agent.peer_testing_utils import event
 from tests.unittests.a2a.agent.peer_testing_utils import plain_peer

@@ -11,6 +11,7 @@ from histories import histories
 from histories import OWN_BRANCH
 from histories import READER
 from hypothesis import given
+
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import context_for
 

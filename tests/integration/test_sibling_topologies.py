@@ -2,6 +2,7 @@
 
 from google.adk.agents import BaseAgent
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat

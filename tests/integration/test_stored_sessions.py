@@ -15,6 +15,7 @@ from series_base import apply_patch
 from series_base import Base
 from series_base import ROOT
 from series_process import try_git
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent

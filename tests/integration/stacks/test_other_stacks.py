@@ -19,6 +19,7 @@ from stack_testing_utils import pauses_in
 from stack_testing_utils import says
 from stack_testing_utils import texts_of
 from stack_testing_utils import Transfer
+
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
 from tests.unittests.a2a.agent.peer_testing_utils import content
 

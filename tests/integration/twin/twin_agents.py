@@ -19,12 +19,13 @@ from google.adk.workflow import JoinNode
 from google.adk.workflow import Workflow
 from google.genai import types
 from pydantic import BaseModel
-from tests.unittests.a2a.agent.peer_testing_utils import call
-from tests.unittests.a2a.agent.peer_testing_utils import content
-from tests.unittests.a2a.agent.peer_testing_utils import transfer
 from twin_scenarios import LOOP_ROUNDS
 from twin_scenarios import TWIN
 from twin_stage import markers_in
+
+from tests.unittests.a2a.agent.peer_testing_utils import call
+from tests.unittests.a2a.agent.peer_testing_utils import content
+from tests.unittests.a2a.agent.peer_testing_utils import transfer
 
 _FAILURE = {'error_code': 'UNAVAILABLE', 'error_message': 'An outage.'}
 

@@ -14,6 +14,7 @@ from google.adk.agents import LlmAgent
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.runners import InMemoryRunner
 import httpx
+
 from tests.unittests.a2a.agent.peer_testing_utils import CARD_PATH
 from tests.unittests.a2a.agent.peer_testing_utils import Peer
 

@@ -5,13 +5,14 @@ import dataclasses
 
 from google.adk.sessions.in_memory_session_service import InMemorySessionService
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
-from tests.unittests.a2a.agent.peer_testing_utils import Chat
-from tests.unittests.a2a.agent.peer_testing_utils import result
 from twin_agents import Builder
 from twin_scenarios import TWIN
 from twin_stage import Answer
 from twin_stage import markers_in
 from twin_stage import Stage
+
+from tests.unittests.a2a.agent.peer_testing_utils import Chat
+from tests.unittests.a2a.agent.peer_testing_utils import result
 
 _CONFIRMATION = 'adk_request_confirmation'
 _SESSION = {'user_id': 'u', 'session_id': 's'}

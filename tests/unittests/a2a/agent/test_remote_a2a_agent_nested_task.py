@@ -19,6 +19,7 @@ from google.adk.a2a.agent.config import A2aRemoteAgentConfig
 from google.adk.a2a.converters.to_adk_event import convert_a2a_task_to_event
 from google.adk.workflow import Workflow
 import pytest
+
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller

@@ -19,6 +19,7 @@ from google.adk.a2a.converters.part_converter import convert_a2a_part_to_genai_p
 from google.adk.agents import LoopAgent
 from google.adk.events.event import Event
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
