@@ -14,7 +14,6 @@
 
 """Tests for which function responses resume a RemoteA2aAgent's peer."""
 
-from google.adk.a2a.agent import _resume
 from google.adk.a2a.converters.part_converter import convert_a2a_part_to_genai_part
 from google.adk.agents import LoopAgent
 from google.adk.events.event import Event
@@ -272,7 +271,7 @@ async def test_response_without_an_id_belongs_to_the_call_of_its_name():
 
 async def test_another_peers_refusal_does_not_end_this_resume():
   """One message can answer two peers."""
-  refusal = {_resume.REFUSED_KEY: True}
+  refusal = {'__adk_internal_a2a_refused': True}
 
   message = await sent_for([
       reply(call('approve', 'p1')),
