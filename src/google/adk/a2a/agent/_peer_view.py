@@ -17,6 +17,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+import functools
 from typing import Any
 from typing import TYPE_CHECKING
 
@@ -62,10 +63,13 @@ class PeerView:
     """Yields the events that no rewind has undone."""
     for count, event in enumerate(reversed(self.stored_events)):
       if event.actions.rewind_before_invocation_id:
-        older = self.stored_events[: len(self.stored_events) - count]
-        yield from reversed(get_active_events(older))
+        yield from self._active_newest_first[count:]
         return
       yield event
+
+  @functools.cached_property
+  def _active_newest_first(self) -> list[Event]:
+    return get_active_events(self.stored_events)[::-1]
 
   def opens_scope(self, event: Event) -> bool:
     """Whether the event holds the call that delegated the current task."""

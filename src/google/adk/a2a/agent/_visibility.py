@@ -77,18 +77,13 @@ def is_still_waiting(unsent: Unsent, view: PeerView) -> bool:
   It would take any history for the answer to its own.
   """
   reply = unsent.last_reply
-  if (
-      not is_pause(reply)
-      or reply
-      and reply.invocation_id != view.ctx.invocation_id
-  ):
+  if not reply or reply.invocation_id != view.ctx.invocation_id:
     return False
-  from_user = [
-      record for record in unsent.records if record.event.author == "user"
-  ]
-  is_resumed = any(record.call for record in from_user)
-  return is_resumed and not any(
-      is_visible(record, view) for record in from_user
+  from_user = [r for r in unsent.records if r.event.author == "user"]
+  return (
+      is_pause(reply)
+      and any(record.call for record in from_user)
+      and not any(is_visible(record, view) for record in from_user)
   )
 
 
@@ -97,9 +92,9 @@ def go_on(unsent: Unsent, view: PeerView) -> list[Record]:
 
   A paused peer gets none, as it would take the line for its answer.
   """
-  withheld = [r.part for r in unsent.records if not is_visible(r, view)]
   if view.agent.mode or is_pause(unsent.last_reply):
     return []
+  withheld = [r.part for r in unsent.records if not is_visible(r, view)]
   if not has_relayable_other_agent_parts(withheld):
     return []
   return [Record(types.Part(text=_GO_ON), Event(author=view.agent.name))]

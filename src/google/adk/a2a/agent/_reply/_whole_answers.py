@@ -77,7 +77,8 @@ class _Answer:
   def __init__(self, first: Event):
     # An artifact's id can come again in one invocation, and an event's cannot.
     self.fields = first.model_copy(update={"id": Event.new_id()})
-    self.parts: dict[str, list[types.Part]] = {}
+    # For each artifact, the chunks of each of its parts.
+    self.parts: dict[str, list[list[types.Part]]] = {}
     self.unfinished: set[str] = set()
 
   def add(self, update: TaskArtifactUpdateEvent, event: Event | None) -> None:
@@ -89,13 +90,11 @@ class _Answer:
     if event:
       _take_fields(self.fields, event)
     if not update.append:
-      self.parts[artifact_id] = new
-      return
+      self.parts[artifact_id] = []
     parts = self.parts.setdefault(artifact_id, [])
-    if parts and new and _continues(parts[-1], new[0]):
-      text = f"{parts[-1].text}{new.pop(0).text}"
-      parts[-1] = parts[-1].model_copy(update={"text": text})
-    parts += new
+    if parts and new and _continues(parts[-1][-1], new[0]):
+      parts[-1].append(new.pop(0))
+    parts += ([part] for part in new)
 
   def to_event(self, *, as_thoughts: set[str] | None = None) -> Event:
     parts = [
@@ -103,7 +102,7 @@ class _Answer:
         if artifact_id in (as_thoughts or ())
         else part
         for artifact_id, artifact_parts in self.parts.items()
-        for part in artifact_parts
+        for part in map(_joined, artifact_parts)
         if part.text != ""
     ]
     return _with_parts(self.fields, parts)
@@ -194,6 +193,13 @@ def _has_tool_use(event: Event | None) -> bool:
 def _continues(last: types.Part, new: types.Part) -> bool:
   are_texts = last.text is not None and new.text is not None
   return are_texts and bool(last.thought) == bool(new.thought)
+
+
+def _joined(chunks: list[types.Part]) -> types.Part:
+  if len(chunks) == 1:
+    return chunks[0]
+  text = "".join(chunk.text or "" for chunk in chunks)
+  return chunks[0].model_copy(update={"text": text})
 
 
 def _as_answer(task: Task, progress: Event) -> Event | None:
