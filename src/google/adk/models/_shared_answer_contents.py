@@ -28,9 +28,22 @@ from .llm_request import LlmRequest
 
 
 def shared_answer_ids(llm_request: LlmRequest | None) -> set[int]:
-  """Returns the `id()` of each content that holds shared answers."""
+  """Returns the `id()` of each content that holds shared answers.
+
+  One that a callback has replaced by a copy is known by its text.
+  """
   shared = getattr(llm_request, '_shared_answer_contents', None)
-  return set(map(id, shared)) if isinstance(shared, list) else set()
+  if not llm_request or not isinstance(shared, list) or not shared:
+    return set()
+  ids, contents = set(map(id, shared)), llm_request.contents
+  present = set(map(id, contents))
+  if replaced := {_texts(c) for c in shared if id(c) not in present}:
+    ids.update(id(c) for c in contents if _texts(c) in replaced)
+  return ids
+
+
+def _texts(content: types.Content) -> tuple[str | None, ...]:
+  return tuple(part.text for part in content.parts or ())
 
 
 def without_shared_answers(llm_request: LlmRequest) -> list[types.Content]:

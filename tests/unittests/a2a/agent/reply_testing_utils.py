@@ -129,7 +129,9 @@ async def node_output(remote):
 
 
 @contextlib.asynccontextmanager
-async def _serving(make_app, streaming, name='peer', **fields):
+async def _serving(
+    make_app, streaming, name='peer', kind=RemoteA2aAgent, **fields
+):
   listener = socket.create_server(('127.0.0.1', 0))
   host, port = listener.getsockname()
   config = uvicorn.Config(make_app(host, port), log_config=None, ws='none')
@@ -144,7 +146,7 @@ async def _serving(make_app, streaming, name='peer', **fields):
           _compat.make_client_config(httpx_client=http, streaming=streaming)
       )
       url = f'http://{host}:{port}{_CARD_PATH}'
-      yield RemoteA2aAgent(name, url, a2a_client_factory=factory, **fields)
+      yield kind(name, url, a2a_client_factory=factory, **fields)
   finally:
     server.should_exit = True
     await serving

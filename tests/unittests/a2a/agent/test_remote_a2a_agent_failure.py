@@ -182,3 +182,12 @@ async def test_reply_that_only_escalates_is_not_empty():
 
   assert errors_of(events) == []
   assert any(event.actions.escalate for event in events)
+
+
+@both_transports
+async def test_reply_of_empty_text_is_empty(streaming):
+  """The node would otherwise have neither an output nor an error."""
+  async with replying(streaming, [chunk(''), status('completed')]) as remote:
+    (error,) = errors_of(await Caller(remote).say())
+
+  assert 'empty' in error

@@ -608,3 +608,12 @@ async def test_answer_that_a_later_one_replaced_is_left_out():
       False,
       True,
   ]
+
+
+async def test_file_whose_name_has_no_wire_form_is_still_sent():
+  """It would otherwise fail this message and every later one."""
+  blob = {'data': b'x', 'mime_type': 'text/csv', 'display_name': 'caf\udce9'}
+
+  message = await sent_for([event('user', types.Part(inline_data=blob))])
+
+  assert message.wire['parts'][0]['file']['name'] == 'caf\\udce9'

@@ -212,3 +212,26 @@ async def test_transfer_target_reads_its_callers_message():
     await Chat(boss).say('Go.')
 
   assert 'FOUND' in peer.messages[0].text
+
+
+@pytest.mark.parametrize(
+    'value, text',
+    [('Card ****', 'Card ****'), ({'auth_scheme': 'PRIVATE'}, '[Withheld]')],
+)
+@pytest.mark.parametrize('has_parent', [False, True])
+async def test_node_with_an_input_never_gets_the_raw_message(
+    value, text, has_parent
+):
+  """Not as another agent's sub-agent, nor in place of a credential."""
+
+  def redact():
+    return value
+
+  with plain_peer() as peer:
+    remote = peer.remote(**_NONE)
+    agent('desk', sub_agents=[remote] if has_parent else [])
+    flow = Workflow(name='flow', edges=[('START', redact, remote)])
+
+    await Chat(flow).say('Card 4111')
+
+  assert peer.messages[0].texts == [text]

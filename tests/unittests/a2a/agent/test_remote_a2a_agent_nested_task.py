@@ -16,7 +16,9 @@
 
 from google.adk.a2a import _compat
 from google.adk.a2a.agent.config import A2aRemoteAgentConfig
+from google.adk.a2a.agent.config import RequestInterceptor
 from google.adk.a2a.converters.to_adk_event import convert_a2a_task_to_event
+from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.workflow import Workflow
 import pytest
 
@@ -110,6 +112,33 @@ async def test_task_node_on_a_workflow_branch_is_the_peers_own(streaming):
   assert results_of(boss) == [{'result': 'OWN'}]
 
 
+@both_transports
+@both_executors
+async def test_result_of_a_workflow_is_its_last_tasks(streaming, new_executor):
+  """An earlier task node finishes first, on the same branch."""
+  nodes = [scripted(name, _finish(name), mode='task') for name in 'ab']
+  flow = Workflow(name='peer', edges=[('START', *nodes)])
+  async with served(flow, streaming, new_executor, mode='task') as remote:
+    boss = delegating_to(remote)
+
+    await Caller(boss).say()
+
+  assert results_of(boss) == [{'result': 'b'}]
+
+
+@both_executors
+async def test_workflows_task_may_be_followed_by_a_plain_node(new_executor):
+  """Its result still closes the delegation."""
+  nodes = scripted('a', _finish('OWN'), mode='task'), scripted('b', 'Filed.')
+  flow = Workflow(name='peer', edges=[('START', *nodes)])
+  async with served(flow, True, new_executor, mode='task') as remote:
+    boss = delegating_to(remote)
+
+    await Caller(boss).say()
+
+  assert results_of(boss) == [{'result': 'OWN'}]
+
+
 async def test_resumed_unary_task_does_not_repeat_its_artifacts():
   """Only what is new or changed is emitted."""
   first = [chunk('Draft'), status('input-required', 'More?')]
@@ -163,3 +192,48 @@ async def test_custom_task_converter_is_given_the_whole_task():
     await Caller(remote).say()
 
   assert sizes == [5]
+
+
+async def test_overridden_handler_is_given_the_whole_task():
+  """It is called once for a unary reply, as before."""
+  updates_seen = []
+
+  class Custom(RemoteA2aAgent):
+
+    async def _handle_a2a_response(self, a2a_response, ctx):
+      updates_seen.append(a2a_response[1])
+      return await super()._handle_a2a_response(a2a_response, ctx)
+
+  updates = [chunk('One'), status('completed', 'Bye.')]
+  async with replying(False, updates, kind=Custom) as remote:
+    await Caller(remote).say()
+
+  assert updates_seen == [None]
+
+
+async def test_interceptor_sees_the_state_of_a_task_that_is_taken_apart():
+  """One that redacts completed tasks still redacts a unary answer."""
+
+  async def redact(ctx, response, event):
+    if response[0].status.state == _compat.TS_COMPLETED:
+      for part in event.content.parts:
+        part.text = part.text.replace('4111', '****')
+    return event
+
+  config = A2aRemoteAgentConfig(
+      request_interceptors=[RequestInterceptor(after_request=redact)]
+  )
+  updates = [chunk('Card 4111'), status('completed', 'Bye.')]
+  async with replying(False, updates, config=config) as remote:
+    events = await Caller(remote).say()
+
+  assert sorted(texts_of(events)) == ['Bye.', 'Card ****']
+
+
+async def test_artifact_of_an_unfinished_unary_task_is_no_answer():
+  """The peer is still writing it."""
+  async with replying(False, [chunk('The refund is appro')]) as remote:
+    events = await Caller(remote).say()
+
+  assert texts_of(event for event in events if not event.partial) == []
+  assert 'ended before' in events[-1].error_message

@@ -129,13 +129,14 @@ async def test_joined_outputs_are_sent():
   assert (message.text.count('ALPHA'), message.text.count('BETA')) == (1, 1)
 
 
-async def test_credential_is_not_sent_as_input():
+async def test_credential_is_not_sent_as_input(caplog):
   """A node's output can be the answer to its credential request."""
   message = await _sent_after(
       _returning({'exchangedAuthCredential': 'PRIVATE'})
   )
 
   assert message.texts == ['Go.']
+  assert "'peer' is not sent its input" in caplog.text
 
 
 async def test_credential_part_is_dropped_from_the_input():
@@ -341,3 +342,58 @@ async def test_users_message_is_not_repeated_after_other_text():
     await Chat(Workflow(name='flow', edges=[('START', relay)])).say('Go.')
 
   assert peer.messages[0].text.count('Go.') == 1
+
+
+async def test_users_message_is_sent_again_to_a_second_run():
+  """The first run has taken it with the history."""
+  with plain_peer('completed') as peer:
+    remote = peer.remote()
+
+    @node(rerun_on_resume=True)
+    async def sample_twice(ctx):
+      for _ in range(2):
+        await ctx.run_node(remote, ctx.user_content)
+
+    await Chat(Workflow(name='flow', edges=[('START', sample_twice)])).say(
+        'Go.'
+    )
+
+  assert [message.text.count('Go.') for message in peer.messages] == [1, 1]
+
+
+async def test_input_that_adds_a_null_is_no_repeat():
+  """The null is news to the peer."""
+  message = await _sent_after(
+      agent('writer', '{"name": "Al"}'),
+      _returning({'name': 'Al', 'mail': None}),
+  )
+
+  assert '"mail": null' in message.texts[-1]
+
+
+async def test_image_that_a_node_also_says_is_sent_once():
+  """The history ends with the input, and the user's copy goes."""
+  image = types.Part.from_bytes(data=b'1', mime_type='image/png')
+  with plain_peer() as peer:
+    said = content('user', 'Caption:', image)
+    caption = _returning(Event(content=said, output=said))
+    flow = Workflow(name='flow', edges=[('START', caption, peer.remote())])
+
+    await Chat(flow).say('Go.', image)
+
+  assert str(peer.messages[0].wire).count('image/png') == 1
+
+
+async def test_answer_that_is_no_json_text_is_sent_once():
+  """A boolean is rendered as Python writes it."""
+
+  def ask():
+    yield RequestInput(message='Insured?')
+
+  with plain_peer() as peer:
+    chat = Chat(Workflow(name='flow', edges=[('START', ask, peer.remote())]))
+    await chat.say('Go.')
+
+    await chat.say(chat.answer_to(result=False))
+
+  assert peer.messages[0].text.count('False') == 1

@@ -15,6 +15,7 @@
 """Tests that each pause of a peer is shown once."""
 
 from google.adk.tools.function_tool import FunctionTool
+from google.adk.workflow import Workflow
 from google.genai import types
 import pytest
 
@@ -161,3 +162,52 @@ async def test_pending_call_of_a_completed_task_is_still_a_pause():
       True, [status('working', _pending('a')), status('completed')]
   ) as remote:
     assert [call.id for call in _pauses(await Caller(remote).say())] == ['a']
+
+
+@both_transports
+@pytest.mark.parametrize(
+    'updates',
+    [
+        [chunk('Which seat?'), status('input-required')],
+        [status('input-required', data({'form': 'seat'}))],
+    ],
+    ids=['artifact', 'data'],
+)
+async def test_question_outside_the_status_text_pauses_too(streaming, updates):
+  """The answer goes to the task that asked."""
+  async with replying(
+      streaming, updates, [status('completed', 'Booked.')]
+  ) as remote:
+    caller = Caller(remote)
+    (pause,) = _pauses(await caller.say())
+
+    events = await caller.say(_answer(pause, result='12A'))
+
+  assert texts_of(events) == ['Booked.']
+  assert events[-1].custom_metadata['a2a:task_id'] == 'task-0'
+
+
+async def test_pause_without_any_word_has_no_call():
+  """There is no question to show."""
+  async with replying(True, [status('input-required')]) as remote:
+    assert (await Caller(remote).say())[-1].content is None
+
+
+@both_transports
+async def test_result_given_before_a_question_is_the_output(streaming):
+  """That is when the task completes without another word."""
+  outputs = []
+
+  def following(node_input):
+    outputs.append(node_input)
+
+  asking = [chunk('Draft', last=True), status('input-required', 'OK?')]
+  async with replying(
+      streaming, asking, [status('completed')], rerun_on_resume=True
+  ) as remote:
+    caller = Caller(Workflow(name='flow', edges=[('START', remote, following)]))
+    (pause,) = _pauses(await caller.say())
+
+    await caller.say(_answer(pause, result='Yes.'))
+
+  assert outputs == ['Draft']

@@ -238,3 +238,18 @@ async def test_position_is_that_of_the_context_that_goes_on():
       'first',
       ['Meanwhile.', 'Next.'],
   )
+
+
+@pytest.mark.parametrize('hidden', [1, 3], ids=['earlier_turn', 'same_turn'])
+async def test_position_stands_in_where_a_noted_event_is_hidden(hidden):
+  """A subclass or a store can filter the events that it passes on."""
+  past = [event(name, 'Old.', invocation_id='past') for name in ('user', 'a')]
+  async with _conversation(*past) as chat:
+    chat.add(event('a', 'ONE'), event('a', 'TWO'))
+    await chat.send()
+    chat.session.events.pop(hidden)
+    chat.add(event('user', 'Next.'))
+
+    message = await chat.send()
+
+  assert message.texts == ['Next.']

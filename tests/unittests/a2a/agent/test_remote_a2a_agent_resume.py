@@ -280,3 +280,36 @@ async def test_another_peers_refusal_does_not_end_this_resume():
   ])
 
   assert (message.task_id, message.texts) == ('task-of-peer', [])
+
+
+async def test_answer_outlives_this_sides_request_for_a_credential():
+  """The agent can need a new credential before it can deliver the answer."""
+  message = await sent_for([
+      reply(call('adk_request_confirmation', 'p1')),
+      event('user', result('adk_request_confirmation', 'p1', confirmed=True)),
+      event('peer', call('adk_request_credential', 'a1')),
+      event('user', result('adk_request_credential', 'a1', key='PRIVATE')),
+  ])
+
+  assert [data['id'] for data in message.data] == ['p1']
+  assert (message.task_id, message.texts) == ('task-of-peer', [])
+
+
+@pytest.mark.parametrize('run', ['1', '2'])
+async def test_each_run_of_a_node_resumes_its_own_task(run):
+  """One message can answer two runs of an agent that share a branch."""
+  pauses = [
+      reply(call('approve', n), node_path=f'flow@1/peer@{n}') for n in '12'
+  ]
+  for pause, task_id in zip(pauses, '12'):
+    pause.custom_metadata['a2a:task_id'] = task_id
+  answers = event('user', result('approve', '1'), result('approve', '2'))
+
+  message = await sent_for(
+      [*pauses, answers], context={'node_path': f'flow@1/peer@{run}'}
+  )
+
+  assert (message.task_id, [data['id'] for data in message.data]) == (
+      run,
+      [run],
+  )

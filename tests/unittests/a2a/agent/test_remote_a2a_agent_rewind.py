@@ -32,6 +32,7 @@ from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
 from tests.unittests.a2a.agent.peer_testing_utils import event
 from tests.unittests.a2a.agent.peer_testing_utils import every_setup
+from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
 from tests.unittests.a2a.agent.peer_testing_utils import reply
 from tests.unittests.a2a.agent.peer_testing_utils import result
 from tests.unittests.a2a.agent.peer_testing_utils import sent_for
@@ -274,3 +275,24 @@ async def test_turn_cut_short_in_another_context_keeps_this_one():
   ])
 
   assert message.context_id == 'ctx-1'
+
+
+async def test_forwarded_id_has_one_successor_for_each_rewind():
+  """A peer that does not say its context back gets the history there once."""
+  config = A2aRemoteAgentConfig(forward_session_id_as_context_id=True)
+  with plain_peer() as peer:
+    chat = Chat(peer.remote(config=config))
+    await chat.say('One.')
+
+    for text in ('Two.', 'Three.'):
+      await chat.rewind_before(await chat.say('PRIVATE'))
+      await chat.say(text)
+    await chat.say('Four.')
+
+  ids = [message.context_id for message in peer.messages]
+  assert all(ids)
+  assert [ids.index(context_id) for context_id in ids] == [0, 0, 2, 2, 4, 4]
+  assert [message.user_texts for message in peer.messages[4:]] == [
+      ['One.', 'Two.', 'Three.'],
+      ['Four.'],
+  ]

@@ -21,6 +21,7 @@ from google.adk.agents import SequentialAgent
 from google.adk.agents.run_config import RunConfig
 from google.adk.agents.run_config import StreamingMode
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
+from google.adk.tools import exit_loop
 from google.adk.tools.agent_tool import AgentTool
 from google.adk.workflow import Workflow
 from google.genai import types
@@ -54,6 +55,11 @@ _SSE = RunConfig(streaming_mode=StreamingMode.SSE)
 
 class _City(BaseModel):
   city: str
+
+
+def _of_adk_event(update):
+  update['artifact']['metadata'] = {'adk_event_id': 'e'}
+  return update
 
 
 @pytest.mark.parametrize(
@@ -351,14 +357,70 @@ async def test_held_answer_is_dated_after_later_progress():
 async def test_call_between_chunks_does_not_split_their_text():
   """An unfinished artifact stays held back."""
 
-  def of_event(update):
-    update['artifact']['metadata'] = {'adk_event_id': 'e'}
-    return update
-
   updates = [
       chunk('On'),
       chunk(_CALL, artifact='call', last=True),
       chunk('e', append=True),
   ]
-  async with replying(True, [*map(of_event, updates), _DONE]) as remote:
+  async with replying(True, [*map(_of_adk_event, updates), _DONE]) as remote:
     assert texts_of(await Caller(remote).say()) == ['One']
+
+
+@both_transports
+@pytest.mark.parametrize('of_adk_event', [False, True])
+async def test_file_after_an_adk_peers_text_joins_it(streaming, of_adk_event):
+  """A node and AgentTool read only the last event."""
+  file = {'kind': 'file', 'file': {'bytes': 'UERG', 'mimeType': 'image/png'}}
+  attachment = chunk(file, artifact='file', last=True)
+  updates = [
+      _of_adk_event(chunk('One', last=True)),
+      _of_adk_event(attachment) if of_adk_event else attachment,
+      _DONE,
+  ]
+  async with replying(streaming, updates) as remote:
+    events = await Caller(remote).say()
+    output = await node_output(remote)
+
+  (answer,) = [event for event in events if event.content]
+  assert (output, answer.content.parts[1].inline_data.data) == ('One', b'PDF')
+
+
+@both_transports
+async def test_peer_that_ends_on_a_tool_result_outputs_its_last_text(streaming):
+  """The narration beside the call is not that text."""
+  leaving = [types.Part(text='Good.'), calling('exit_loop')]
+  steps = [scripted('a', 'Draft'), scripted('b', leaving, tools=[exit_loop])]
+  root = LoopAgent(name='peer', sub_agents=steps)
+  async with served(root, streaming, True) as remote:
+    assert await node_output(remote) == 'Draft'
+
+
+async def test_empty_artifact_leaves_the_progress_as_the_answer():
+  """Some peers open or close an artifact with empty text."""
+  async with replying(
+      True, [status('working', 'One'), chunk(''), _DONE]
+  ) as remote:
+    assert await node_output(remote) == 'One'
+
+
+@both_transports
+@pytest.mark.parametrize(
+    'texts, output',
+    [(['One', 'Bye.'], 'One'), (['One'], 'One'), (['Bye.'], 'Bye.')],
+)
+async def test_output_that_an_interceptor_sets_is_the_only_one(
+    streaming, texts, output
+):
+  """A second one would raise. The artifact's comes before the remark's."""
+
+  async def set_output(ctx, response, event):
+    for text in set(texts) & set(texts_of([event])):
+      event.output = {'said': text}
+    return event
+
+  config = A2aRemoteAgentConfig(
+      request_interceptors=[RequestInterceptor(after_request=set_output)]
+  )
+  updates = [chunk('One', last=True), status('completed', 'Bye.')]
+  async with replying(streaming, updates, config=config) as remote:
+    assert await node_output(remote) == {'said': output}

@@ -47,9 +47,10 @@ def current_turn(
   A turn starts with the last message of the user or of another agent. A
   transfer starts none, and a result that the user posts goes with its call.
   """
-  if view.place.node_path and not view.agent.parent_agent:
-    if parts := parts_of(node_input):
-      return [_plain(part, node_input) for part in parts]
+  is_node = view.place.node_path and not view.agent.parent_agent
+  if parts_of(node_input) and (is_node or node_input.author != "user"):
+    return [_plain(part, node_input) for part in parts_of(node_input)]
+  if is_node:
     # Without an input, a node still reads nothing that another has said.
     own_path = NodePathBuilder.from_string(view.place.node_path)
     records = [

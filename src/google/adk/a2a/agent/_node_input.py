@@ -62,29 +62,30 @@ def find_node_input(ctx: InvocationContext, reply: Event | None) -> Event:
   value = (real(ctx, "_private_metadata", dict) or {}).get(
       _KEY.format(node_path)
   )
-  if value is None or (
-      reply
-      and reply.invocation_id == ctx.invocation_id
-      and reply.node_info.path == node_path
-  ):
+  if value is None:
     return Event(author="workflow_input")
-  author = "user" if value is ctx.user_content else "workflow_input"
+  # The user's own message is in the history, until the peer has replied to it.
+  is_unsent = value is ctx.user_content
+  if reply and reply.invocation_id == ctx.invocation_id:
+    if reply.node_info.path == node_path:
+      return Event(author="workflow_input")
+    is_unsent = False
+  author = "user" if is_unsent else "workflow_input"
   return Event(author=author, content=_to_content(value))
 
 
 def with_node_input(records: list[Record], event: Event) -> list[Record]:
   """Ends the records with the input, quoted: it can hold a tool's text."""
   parts = parts_of(event)
-  last = [
-      record.part for record in records if record.event is records[-1].event
-  ]
-  # The user's own message is in the history.
-  if not parts or event.author == "user" or _are_same(last, parts):
+  if not parts or event.author == "user":
     return records
+  ending = [record for record in records if record.event is records[-1].event]
+  if _are_same([record.part for record in ending], parts):
+    records = [r for r in records if r.event is not records[-1].event]
+  else:
+    ending = [Record(part, event, quoted_from=event.author) for part in parts]
   files = [part for part in parts if part.inline_data or part.file_data]
-  return [record for record in records if record.part not in files] + [
-      Record(part, event, quoted_from=event.author) for part in parts
-  ]
+  return [record for record in records if record.part not in files] + ending
 
 
 def _to_content(value: object) -> types.Content:
@@ -100,19 +101,25 @@ def _to_content(value: object) -> types.Content:
 def _are_same(said: list[types.Part], parts: list[types.Part]) -> bool:
   """Whether they hold one value, which a schema may have formatted anew."""
   with contextlib.suppress(RecursionError):
-    if said == parts:
-      return True
-    return all(p.text for p in parts) and _value(said) == _value(parts)
+    if said == parts or not all(part.text for part in parts):
+      return said == parts
+    text = "".join(part.text or "" for part in parts)
+    # The schema of a question adds nulls, and that of an agent drops them.
+    if len(said) == 1 and (response := said[0].function_response):
+      value = _parsed(_unwrap_response(response.response))
+      return str(value) == text or _no_nulls(value) == _no_nulls(_parsed(text))
+    value = _parsed("".join(part.text or "" for part in said))
+    return _parsed(text) in (value, _no_nulls(value))
   return False
 
 
-def _value(parts: list[types.Part]) -> object:
-  value: object = "".join(part.text or "" for part in parts)
-  if len(parts) == 1 and parts[0].function_response:
-    value = _unwrap_response(parts[0].function_response.response)
-  if isinstance(value, str):
-    with contextlib.suppress(ValueError, RecursionError):
-      value = json.loads(value)
+def _parsed(value: object) -> object:
+  with contextlib.suppress(ValueError, RecursionError):
+    return json.loads(value) if isinstance(value, str) else value
+  return value
+
+
+def _no_nulls(value: object) -> object:
   if isinstance(value, dict):
     return {key: item for key, item in value.items() if item is not None}
   return value

@@ -26,8 +26,10 @@ from collections.abc import Iterator
 import contextlib
 import logging
 from typing import Any
+from typing import TypeVar
 
 from google.genai import types
+from pydantic import BaseModel
 
 from ...flows.llm_flows.context._contents import _build_task_input_user_content
 from ...flows.llm_flows.context._fencing import _is_other_agent_reply
@@ -47,6 +49,7 @@ from ._stand_ins import StandInPart
 
 logger = logging.getLogger("google_adk." + __name__)
 
+_Model = TypeVar("_Model", bound=BaseModel)
 _QUESTION_NAMES = (
     MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_INPUT,
     REQUEST_INPUT_FUNCTION_CALL_NAME,
@@ -105,10 +108,7 @@ def quoted(
       if record.quoted_from and not has_preamble:
         yield _text_part(OTHER_AGENT_CONTEXT_PREAMBLE), False
       has_preamble = bool(record.quoted_from)
-      if part.text and not part.text.isascii():
-        text = part.text.encode(errors="backslashreplace").decode()
-        part = part.model_copy(update={"text": text})
-      yield part, is_user_input
+      yield _escaped(part), is_user_input
 
 
 def placeholder(error: Exception) -> types.Part:
@@ -132,6 +132,18 @@ def _as_text(
   else:
     return [part]
   return [_text_part(elide_quote_markers(text))] if text else []
+
+
+def _escaped(model: _Model) -> _Model:
+  """Escapes lone surrogates, in text and in the names of files."""
+  update: dict[str, object] = {}
+  for name in model.model_fields_set:
+    value = getattr(model, name)
+    if isinstance(value, str) and not value.isascii():
+      update[name] = value.encode(errors="backslashreplace").decode()
+    elif isinstance(value, BaseModel):
+      update[name] = _escaped(value)
+  return model.model_copy(update=update) if update else model
 
 
 def _typed_payload(part: types.Part) -> types.Part | None:

@@ -70,11 +70,15 @@ def unread_since(
   context_id = metadata_of(reply, "context_id")
   events, answered, read_sources = [], set(), set()
   note: dict[str, Any] = {}
+  unfound, position, is_past_turn = set(), 0, False
   for event in history:
-    if note and event.id == note["up_to"]:
-      break
-    if note and event.id in note["read"]:
-      read_sources.add((event.branch, event.author))
+    if note:
+      unfound.discard(event.id)
+      is_past_turn = is_past_turn or event.invocation_id != reply.invocation_id
+      if event.id == note["up_to"]:
+        break
+      if event.id in note["read"]:
+        read_sources.add((event.branch, event.author))
     if event is not reply and not (
         view.is_reply(event) and metadata_of(event, "context_id") == context_id
     ):
@@ -86,7 +90,11 @@ def unread_since(
       if noted.get("id") != event.id:
         break  # Its position stands in for the note.
       answered.update(noted.get("answered", ()))
-      note = noted if "read" in noted else {}
+      if "read" in noted:
+        note, position = noted, len(events)
+        unfound = {note["up_to"], *note["read"]} - {None}
+  if unfound and is_past_turn:
+    del events[position:]  # The application hides events that the note names.
   records = to_records(events, view.newest_first())
   records = [r for r in records if not answered or _key(r) not in answered]
   return events, records, reply

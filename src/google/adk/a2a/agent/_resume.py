@@ -96,7 +96,7 @@ def find_resume(
       r.call_event for r in records if r.call_event and r.call and r.call.id
   ]
   if calls:
-    return _resume_with(records, calls[-1])
+    return _resume_with(records, _paused_in(calls, view))
 
   # The application itself can tie a call of this side to the peer's task.
   events = view.stored_events
@@ -106,8 +106,25 @@ def find_resume(
   return None
 
 
+def _paused_in(calls: list[Event], view: PeerView) -> Event:
+  """Returns the answered call whose task this run is to resume.
+
+  The peer's calls come before this side's request for a credential, and this
+  node's before those of another run of the same agent.
+  """
+  calls = [event for event in calls if view.is_reply(event)] or calls
+  node_path = getattr(view.ctx, "node_path", None)
+  return ([e for e in calls if e.node_info.path == node_path] or calls)[-1]
+
+
 def _resume_with(records: list[Record], call_event: Event) -> Resume:
-  """Gathers the calls, as a streaming peer sends each in an event of its own."""
+  """Gathers the task's calls, as a streaming peer sends each on its own."""
+  task_id = metadata_of(call_event, "task_id")
+  records = [
+      record
+      for record in records
+      if metadata_of(record.call_event or call_event, "task_id") == task_id
+  ]
   parts = [p for r in records if r.call_event for p in parts_of(r.call_event)]
   # Of two answers to one call, the later one counts.
   latest = {(r.call and r.call.id) or i: r.part for i, r in enumerate(records)}

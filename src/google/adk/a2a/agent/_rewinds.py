@@ -19,6 +19,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 import contextlib
 import itertools
+import uuid
 
 from google.genai import types
 
@@ -38,16 +39,24 @@ def holds_rewound_turn(
     view: PeerView, context_id: str | None, since: Event | None = None
 ) -> bool:
   """Whether a turn that was rewound after `since` may have reached a context."""
-  rewound = _rewound_since(view, since) if context_id else []
-  for _, group in itertools.groupby(rewound, lambda e: e.invocation_id):
-    turn = list(group)
-    own = [event for event in turn if event.author == view.agent.name]
-    # A request that failed may have reached its context all the same.
-    ids = {(metadata_of(e, "request") or {}).get("contextId") for e in own}
-    ids |= {metadata_of(e, "context_id") for e in own}
-    if context_id in ids or (not any(ids) and _was_cut_short(turn, view)):
-      return True
-  return False
+  turns = _rewound_turns(view, since) if context_id else ()
+  return any(_may_have_reached(turn, context_id, view) for turn in turns)
+
+
+def context_of(reply: Event, view: PeerView) -> str | None:
+  """A peer that is told its context need not say it back."""
+  is_told = view.agent._config.forward_session_id_as_context_id
+  context_id: str | None = metadata_of(reply, "context_id")
+  return context_id or (_requested_context(reply) if is_told else None)
+
+
+def successor_of(context_id: str, view: PeerView) -> str:
+  """Replaces a forwarded id for each rewound turn in it, alike in every run."""
+  for turn in _rewound_turns(view, None):
+    if _may_have_reached(turn, context_id, view):
+      name = f"{context_id}/{turn[0].invocation_id}"
+      context_id = str(uuid.uuid5(uuid.NAMESPACE_URL, name))
+  return context_id
 
 
 def has_task_moved_on(view: PeerView, pause: Event) -> bool:
@@ -83,6 +92,26 @@ def _rewound_since(view: PeerView, since: Event | None) -> list[Event]:
   events = list(itertools.takewhile(lambda e: e is not since, stored))[::-1]
   active = {event.id for event in get_active_events(events)}
   return [event for event in events if event.id not in active]
+
+
+def _rewound_turns(view: PeerView, since: Event | None) -> list[list[Event]]:
+  rewound = _rewound_since(view, since)
+  turns = itertools.groupby(rewound, lambda event: event.invocation_id)
+  return [list(turn) for _, turn in turns]
+
+
+def _requested_context(event: Event) -> str | None:
+  return (metadata_of(event, "request") or {}).get("contextId")
+
+
+def _may_have_reached(
+    turn: list[Event], context_id: str | None, view: PeerView
+) -> bool:
+  own = [event for event in turn if event.author == view.agent.name]
+  # A request that failed may have reached its context all the same.
+  ids = {_requested_context(event) for event in own}
+  ids |= {metadata_of(event, "context_id") for event in own}
+  return context_id in ids or (not any(ids) and _was_cut_short(turn, view))
 
 
 def _was_cut_short(turn: list[Event], view: PeerView) -> bool:

@@ -26,6 +26,7 @@ from ._peer_view import PeerView
 from ._records import Record
 from ._records import to_records
 from ._reply_note import unread_since
+from ._rewinds import context_of
 from ._rewinds import holds_rewound_turn
 from ._rewinds import with_own_tool_use
 
@@ -48,7 +49,7 @@ def find_unsent(view: PeerView) -> Unsent:
   reply = find_last_reply(view)
   if reply:
     events, records, read_at = unread_since(reply, _within_task(view), view)
-    if not holds_rewound_turn(view, metadata_of(reply, "context_id"), read_at):
+    if not holds_rewound_turn(view, context_of(reply, view), read_at):
       return Unsent(records, events, reply)
   return whole_history(view)
 

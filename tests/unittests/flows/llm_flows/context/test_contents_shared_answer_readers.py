@@ -222,3 +222,16 @@ async def test_copy_of_a_request_still_knows_its_answers():
   )
 
   assert request.contents[0] == user('One').content
+
+
+async def test_answer_is_still_known_after_a_plugin_copies_the_contents():
+  """The question is kept, and not the answer in its place."""
+  request = LlmRequest()
+  await contents_for([user('One'), own(), event()], request=request)
+  request.contents = [c.model_copy(deep=True) for c in request.contents]
+
+  await ContextFilterPlugin(1).before_model_callback(
+      callback_context=None, llm_request=request
+  )
+
+  assert request.contents[0] == user('One').content

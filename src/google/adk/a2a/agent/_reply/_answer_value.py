@@ -19,8 +19,10 @@ from __future__ import annotations
 import contextlib
 import json
 from typing import Any
+from typing import TYPE_CHECKING
 
 from ... import _compat
+from ....events._rewind_events import get_active_events
 from ....events.event import Event
 from ....utils._schema_utils import _strip_json_code_fence
 from ....utils._schema_utils import annotation_expects_str
@@ -30,6 +32,10 @@ from ....utils.content_utils import extract_text_from_content
 from ...converters.part_converter import A2A_DATA_PART_END_TAG
 from ...converters.part_converter import A2A_DATA_PART_START_TAG
 from ._items import parts_of
+
+if TYPE_CHECKING:
+  from ....agents.context import Context
+  from ....agents.invocation_context import InvocationContext
 
 
 class MisfitError(ValueError):
@@ -64,6 +70,28 @@ def answer_value(answer: Event, schema: SchemaType | None) -> Any:
   return None
 
 
+def answer_before(
+    completion: Event, ctx: Context | InvocationContext
+) -> Event | None:
+  """Returns what a task last said, if it completes with nothing more to say.
+
+  It can give its result and then ask for consent, or end on a tool's result.
+  """
+  task_id = _task_id(completion)
+  if not task_id or not _is_completed(completion) or _has_value(completion):
+    return None
+  is_open = completion.error_code or completion.long_running_tool_ids
+  if is_open or completion.output is not None:
+    return None
+  for event in reversed(get_active_events(ctx.session.events)):
+    if _task_id(event) == task_id and event.id != completion.id:
+      if _is_completed(event):
+        return None  # That was the answer.
+      if _has_value(event) and not event.get_function_calls():
+        return event
+  return None
+
+
 def fitted(value: Any, schema: SchemaType | None) -> Any:
   """Returns the value as the schema has it, or raises `MisfitError`."""
   try:
@@ -83,3 +111,17 @@ def _data_in(answer: Event) -> list[Any]:
         value = json.loads(blob.removesuffix(A2A_DATA_PART_END_TAG))
         values.append(value if _compat.IS_A2A_V1 else value["data"])
   return values
+
+
+def _has_value(event: Event) -> bool:
+  return bool(extract_text_from_content(event.content) or _data_in(event))
+
+
+def _task_id(event: Event) -> str | None:
+  return (event.custom_metadata or {}).get("a2a:task_id")
+
+
+def _is_completed(event: Event) -> bool:
+  task = (event.custom_metadata or {}).get("a2a:response")
+  state = task.get("status", {}).get("state") if isinstance(task, dict) else ""
+  return state in ("completed", "TASK_STATE_COMPLETED")

@@ -29,6 +29,7 @@ from ...converters.part_converter import convert_a2a_part_to_genai_part
 from ...converters.utils import A2A_CLIENT_ERROR_CODE
 from ...converters.utils import A2A_TASK_FAILED_ERROR_CODE
 from ._items import artifact_update_in
+from ._items import has_content
 from ._items import Items
 from ._items import parts_of
 from ._items import Response
@@ -65,7 +66,11 @@ async def with_failures(
   has_items = False
   async for response, event in items:
     has_items, state, parts = True, state_in(response), _parts_in(response)
-    if parts or parts_of(event) or (event and event.actions != EventActions()):
+    if has_content(parts) or any(part.text != "" for part in parts_of(event)):
+      is_empty = False
+    elif event and event.actions != EventActions(
+        skip_summarization=event.actions.skip_summarization
+    ):
       is_empty = False
     if checks_parts and not problem:
       problem = next(filter(None, map(_conversion_problem, parts)), None)

@@ -64,6 +64,11 @@ def status_parts(task: Task) -> Sequence[Part]:
   return message.parts if message and message.role != _compat.ROLE_USER else []
 
 
+def has_content(parts: Sequence[Part]) -> bool:
+  """Whether there is more than empty text, with which some peers end."""
+  return any(not _compat.is_text_part(p) or _compat.part_text(p) for p in parts)
+
+
 def is_adk_event(artifact: Artifact) -> bool:
   """Whether ADK's new executor made the artifact of one of its own events."""
   return bool(_compat.metadata_get(artifact.metadata, "adk_event_id"))

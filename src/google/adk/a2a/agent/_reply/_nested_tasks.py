@@ -21,23 +21,43 @@ would close the scope, with the wrong agent's result.
 
 from __future__ import annotations
 
+from typing import Any
+
 from google.genai import types
 
 from ... import _compat
 from ....agents.llm.task._finish_task_tool import FINISH_TASK_TOOL_NAME
+from ....agents.llm.task._finish_task_tool import is_finish_task_terminal_fr
 from ....events._branch_path import _BranchPath
+from ....events.event import Event
+from ....platform import time as platform_time
 from ._items import artifact_update_in
 from ._items import Items
 from ._items import parts_of
+from ._items import Response
+from ._items import state_in
 
 
 async def without_nested_finishes(items: Items) -> Items:
-  """Drops `finish_task` calls and responses made on a delegation's branch."""
+  """Drops `finish_task` calls and responses made on a delegation's branch.
+
+  A workflow's task node may be followed by another, so its finish counts only
+  if it is still the last one when the peer completes.
+  """
+  held: tuple[Response, Event] | None = None
   async for response, event in items:
-    if isinstance(response, tuple) and event and event.content:
-      parts = parts_of(event)
-      if any(map(_is_finish, parts)) and _is_delegated(response):
-        event.content.parts = [part for part in parts if not _is_finish(part)]
+    is_completed = state_in(response) == _compat.TS_COMPLETED
+    if event and any(map(_is_finish, parts_of(event))):
+      if _is_delegated(response):
+        _take_finishes(event)
+      elif is_finish_task_terminal_fr(event):
+        held = None
+        if _is_by_inner_agent(response) and not is_completed:
+          held = response, _take_finishes(event)
+    if held and is_completed:
+      held[1].timestamp = platform_time.get_time()
+      yield held
+      held = None
     yield response, event
 
 
@@ -46,15 +66,31 @@ def _is_finish(part: types.Part) -> bool:
   return item is not None and item.name == FINISH_TASK_TOOL_NAME
 
 
-def _is_delegated(response: _compat.A2AClientEvent) -> bool:
-  """Reads the update's own metadata, as the task's is merged from older ones."""
-  sources = [response[1]] if response[1] else []
-  if update := artifact_update_in(response):
-    sources.append(update.artifact)
-  branches = [_compat.metadata_get(s.metadata, "adk_branch") for s in sources]
+def _take_finishes(event: Event) -> Event:
+  """Moves the `finish_task` parts to an event of their own."""
+  parts = parts_of(event)
+  if event.content:
+    event.content.parts = [part for part in parts if not _is_finish(part)]
+  content = types.Content(role="model", parts=list(filter(_is_finish, parts)))
+  update = {"id": Event.new_id(), "content": content}
+  return event.model_copy(update=update, deep=True)
+
+
+def _is_delegated(response: Response) -> bool:
   # A workflow's run ids are numbers. A delegation's is the id of its call.
-  return any(
-      not run_id.isdigit()
-      for branch in branches
-      for run_id in _BranchPath.from_string(str(branch or "")).run_ids
-  )
+  branch = _BranchPath.from_string(str(_metadata(response, "adk_branch") or ""))
+  return any(not run_id.isdigit() for run_id in branch.run_ids)
+
+
+def _is_by_inner_agent(response: Response) -> bool:
+  author = _metadata(response, "adk_author")
+  return bool(author) and author != _metadata(response, "adk_app_name")
+
+
+def _metadata(response: Response, key: str) -> Any:
+  """Reads the update's own metadata, as the task's is merged from older ones."""
+  sources = [response[1]] if isinstance(response, tuple) and response[1] else []
+  if update := artifact_update_in(response):
+    sources.insert(0, update.artifact)
+  values = (_compat.metadata_get(source.metadata, key) for source in sources)
+  return next(filter(None, values), None)

@@ -20,6 +20,7 @@ from google.genai import types
 
 from ... import _compat
 from ....events.event import Event
+from ...converters.to_adk_event import _create_mock_function_call_for_required_user_input
 from ...converters.to_adk_event import _TASK_RESPONSE_BOUNDARY_STATES
 from ...converters.to_adk_event import MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_AUTH
 from ...converters.to_adk_event import MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_INPUT
@@ -28,7 +29,9 @@ from ._items import parts_of
 from ._items import PAUSED_STATES
 from ._items import Responses
 from ._items import state_in
+from ._items import status_parts
 
+_WAITING = "The remote agent is waiting for a reply."
 _MOCK_NAMES = (
     MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_AUTH,
     MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_INPUT,
@@ -59,17 +62,22 @@ async def asking_once(items: Items) -> Items:
   """Moves the calls that wait for the user to the event that ends the reply.
 
   ADK's legacy executor streams each such call while it works, and repeats the
-  last of them when the task pauses.
+  last of them when the task pauses. A peer that has put its question anywhere
+  but in the status's text is given a call to wait on.
   """
   pending: dict[str, types.Part] = {}
   source = asked = None
+  has_spoken = False
   async for response, event in items:
     state = state_in(response)
+    has_spoken = has_spoken or bool(parts_of(event))
     if state in PAUSED_STATES and isinstance(response, tuple):
       question = response[0].status.message
       if asked is not None and asked == question:
         event = None
-      asked = question
+      if event and has_spoken and asked is None and not pending:
+        _add_missing_call(event, response)
+      asked = question or ""
     if state in (*PAUSED_STATES, _compat.TS_COMPLETED):
       if source and pending:
         event = _with_calls(event or _blank(source), pending)
@@ -79,6 +87,20 @@ async def asking_once(items: Items) -> Items:
       if not event.partial:
         source, pending = event, pending | calls
     yield response, event
+
+
+def _add_missing_call(event: Event, response: _compat.A2AClientEvent) -> None:
+  task = response[0]
+  # Text has become a call already, unless the application has undone that.
+  has_text = any(map(_compat.is_text_part, status_parts(task)))
+  if has_text or event.long_running_tool_ids:
+    return
+  calls, event.long_running_tool_ids = (
+      _create_mock_function_call_for_required_user_input(
+          task.status.state, [types.Part(text=_WAITING)], set()
+      )
+  )
+  event.content = types.Content(role="model", parts=parts_of(event) + calls)
 
 
 def _take_pending_calls(event: Event) -> dict[str, types.Part]:

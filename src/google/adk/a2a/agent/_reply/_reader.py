@@ -31,6 +31,7 @@ from ._items import Responses
 from ._nested_tasks import without_nested_finishes
 from ._pauses import asking_once
 from ._pauses import without_stale_opening
+from ._task_updates import as_streamed
 from ._task_updates import as_updates
 from ._task_updates import stored_artifacts
 from ._whole_answers import whole_answers
@@ -62,8 +63,8 @@ async def read_reply(
     responses = step(_normalized(step(raw_responses)))
     if request.task_id:
       responses = step(without_stale_opening(responses))
-    # The application's own task converter is given the task as it came.
-    if not agent._has_custom_task_converter():
+    # The application's own converter or handler is given the task as it came.
+    if not agent._has_custom_task_conversion():
       known = stored_artifacts(ctx.session.events, request.task_id)
       responses = step(as_updates(responses, known))
 
@@ -95,7 +96,8 @@ async def _converted(
     responses: Responses, agent: RemoteA2aAgent, ctx: InvocationContext
 ) -> Items:
   async for response in responses:
-    yield response, await agent._convert_a2a_response(response, ctx)
+    event = await agent._convert_a2a_response(response, ctx)
+    yield as_streamed(response), event
 
 
 async def _until_error(items: Items, errors: list[Exception]) -> Items:

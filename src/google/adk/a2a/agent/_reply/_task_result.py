@@ -21,9 +21,9 @@ from typing import TYPE_CHECKING
 
 from ... import _compat
 from ....agents.llm.task._finish_task_tool import FINISH_TASK_DEFAULT_WRAPPER_KEY
-from ....events._rewind_events import get_active_events
 from ....events.event import Event
 from ....utils._schema_utils import SchemaType
+from ._answer_value import answer_before
 from ._answer_value import answer_value
 from ._items import parts_of
 from ._items import Response
@@ -56,21 +56,7 @@ def task_result(
   Raises:
     ValueError: If there is no answer, or none that fits the schema.
   """
-  value = answer_value(answer, schema)
-  if value is None and not parts_of(answer):
-    value = _value_before_pause(answer, ctx, schema)
+  value = answer_value(answer_before(answer, ctx) or answer, schema)
   if value is None:
     raise ValueError("The answer holds neither text nor data.")
   return {FINISH_TASK_DEFAULT_WRAPPER_KEY: value} if schema is None else value
-
-
-def _value_before_pause(
-    answer: Event, ctx: InvocationContext, schema: SchemaType | None
-) -> Any:
-  """A task can give its result, ask for consent, and then only complete."""
-  task_id = (answer.custom_metadata or {}).get("a2a:task_id")
-  for event in reversed(get_active_events(ctx.session.events)):
-    if task_id and (event.custom_metadata or {}).get("a2a:task_id") == task_id:
-      if (value := answer_value(event, schema)) is not None:
-        return value
-  return None

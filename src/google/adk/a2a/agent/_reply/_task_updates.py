@@ -22,13 +22,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import Any
+from typing import NamedTuple
 
-from a2a.types import Artifact
 from a2a.types import Task
 from a2a.types import TaskArtifactUpdateEvent
 
 from ... import _compat
 from ....events.event import Event
+from ...converters.to_adk_event import _TASK_RESPONSE_BOUNDARY_STATES
 from ._items import artifact_update_in
 from ._items import is_adk_event
 from ._items import Response
@@ -38,6 +39,22 @@ from ._items import while_working
 
 # The parts of each artifact as they are stored, by its id.
 _Known = dict[str, list[dict[str, Any]]]
+
+
+class _Piece(NamedTuple):
+  """One artifact, with the whole task for an interceptor that goes by it."""
+
+  task: Task
+  update: TaskArtifactUpdateEvent
+
+
+def as_streamed(response: Response) -> Response:
+  """Gives a piece the task as a stream would have had it, still at work."""
+  if not isinstance(response, _Piece):
+    return response
+  task, update = response
+  fields = {"metadata": task.metadata, "artifacts": [update.artifact]}
+  return while_working(task, **fields), update
 
 
 def stored_artifacts(events: list[Event], task_id: str | None) -> _Known:
@@ -101,17 +118,10 @@ def _artifact_updates(task: Task, known: _Known) -> Iterator[Response]:
     old = known.get(artifact.artifact_id, [])
     if old and old == _compat.a2a_to_dict(artifact).get("parts"):
       continue
-    yield _as_update(task, artifact)
-
-
-def _as_update(task: Task, artifact: Artifact) -> Response:
-  update = TaskArtifactUpdateEvent(
-      task_id=task.id,
-      context_id=task.context_id,
-      artifact=artifact,
-      last_chunk=True,
-  )
-  return (
-      while_working(task, metadata=task.metadata, artifacts=[artifact]),
-      update,
-  )
+    update = TaskArtifactUpdateEvent(
+        task_id=task.id,
+        context_id=task.context_id,
+        artifact=artifact,
+        last_chunk=task.status.state in _TASK_RESPONSE_BOUNDARY_STATES,
+    )
+    yield _Piece(task, update)

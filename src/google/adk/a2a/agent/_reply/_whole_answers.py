@@ -21,6 +21,7 @@ it is held back, and shown as partial events to a run that asks for streaming.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from a2a.types import Task
 from a2a.types import TaskArtifactUpdateEvent
@@ -36,6 +37,7 @@ from ...converters.to_adk_event import _merge_event_actions
 from ...converters.to_adk_event import _TASK_RESPONSE_BOUNDARY_STATES
 from ._items import artifact_update_in
 from ._items import FAILED_STATES
+from ._items import has_content
 from ._items import is_adk_event
 from ._items import Items
 from ._items import parts_of
@@ -96,6 +98,10 @@ class _Answer:
       parts[-1].append(new.pop(0))
     parts += ([part] for part in new)
 
+  def absorb(self, later: _Answer) -> None:
+    _take_fields(self.fields, later.fields)
+    self.parts |= later.parts
+
   def to_event(self, *, as_thoughts: set[str] | None = None) -> Event:
     parts = [
         part.model_copy(update={"thought": True})
@@ -114,19 +120,25 @@ class _Reply:
   def __init__(self, is_streaming: bool):
     self._is_streaming = is_streaming
     self._last_progress: Event | None = None
+    # A node takes one output, so one that the application set waits too.
+    self._output: Any = None
     # An ADK peer's events stay apart. Any other peer's artifacts share a key.
     self.answers: dict[str, _Answer] = {}
 
   def add_chunk(
       self, task: Task, update: TaskArtifactUpdateEvent, event: Event | None
   ) -> _Emitted:
-    artifact, self._last_progress = update.artifact, None
+    artifact = update.artifact
+    if has_content(artifact.parts):
+      self._last_progress = None
+    if event and event.output is not None:
+      self._output, event.output = event.output, None
     key = artifact.artifact_id if is_adk_event(artifact) else ""
     is_tool_use = (
         update.last_chunk and not update.append and _has_tool_use(event)
     )
-    if is_tool_use or (key and key not in self.answers):
-      yield from self._release_finished(task)
+    if is_tool_use or (key and _text_of(event)):
+      yield from self._release_finished(task, but=None if is_tool_use else key)
     if event and key not in self.answers:
       self.answers[key] = _Answer(event)
     if answer := self.answers.get(key):
@@ -156,10 +168,15 @@ class _Reply:
     answer, self._last_progress = self._last_progress, None
     if state != _compat.TS_COMPLETED or _has_tool_use(event):
       answer = None
-    elif answers:
-      answer = answers.pop().to_event()
+    elif (whole := _pop_last_said(answers)) and (parts_of(whole) or not answer):
+      answer = whole
     elif parts_of(event):
       answer = None
+    output, self._output = self._output, None
+    if event and output is None:
+      output = event.output
+    for outcome in filter(None, (event, answer)):
+      outcome.output = output if outcome is (answer or event) else None
 
     # With no event to follow, the last one has to record the task's state.
     earlier = (while_working(task), None) if event or answer else response
@@ -171,7 +188,7 @@ class _Reply:
       yield earlier, other.to_event(as_thoughts=fragments)
 
     if answer and event and (remark := parts_of(event)):
-      if not extract_text_from_content(answer.content):
+      if not _text_of(answer):
         answer = _with_parts(answer, parts_of(answer) + remark)
       elif event.content != answer.content:
         # A closing remark goes first: a caller's result is the last content.
@@ -181,9 +198,25 @@ class _Reply:
     for outcome in (answer, event) if answer else (event,):
       yield response, outcome and _dated_now(outcome)
 
-  def _release_finished(self, task: Task) -> _Emitted:
-    for key in [k for k, a in self.answers.items() if not a.unfinished]:
-      yield (while_working(task), None), self.answers.pop(key).to_event()
+  def _release_finished(self, task: Task, but: str | None) -> _Emitted:
+    for key, answer in list(self.answers.items()):
+      if key != but and not answer.unfinished:
+        yield (while_working(task), None), self.answers.pop(key).to_event()
+
+
+def _pop_last_said(answers: list[_Answer]) -> Event | None:
+  """Takes the last text, with any files and thoughts that came after it."""
+  while answers:
+    answer = answers.pop()
+    event = answer.to_event()
+    if _text_of(event) or not answers:
+      return event
+    answers[-1].absorb(answer)
+  return None
+
+
+def _text_of(event: Event | None) -> str:
+  return extract_text_from_content(event.content) if event else ""
 
 
 def _has_tool_use(event: Event | None) -> bool:
