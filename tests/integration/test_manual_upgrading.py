@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 from google.adk.a2a import _compat
 from google.adk.a2a.agent import A2aRemoteAgentConfig
+from google.adk.a2a.converters.to_adk_event import convert_a2a_task_to_event
 from google.adk.agents import ParallelAgent
 from google.adk.agents import SequentialAgent
 from google.adk.events.event import Event
@@ -184,6 +185,25 @@ async def test_interceptor_accepts_a_failure_as_an_answer(
   config = _recipe('accept')['peer']._config
   async with replying(streaming, updates, config=config) as remote:
     assert await node_output(remote) == output
+
+
+@pytest.mark.parametrize('way_back, text', [(False, 'Thanks'), (True, 'Draft')])
+async def test_own_task_converter_reads_a_unary_task_whole(way_back, text):
+  def convert(*args):
+    return convert_a2a_task_to_event(*args)
+
+  fields = {'a2a_task_converter': convert} if way_back else {}
+  asking = [chunk('Draft'), status('input-required', 'OK?')]
+  closing = [status('completed', 'Thanks')]
+  async with replying(
+      False, asking, closing, config=A2aRemoteAgentConfig(**fields)
+  ) as remote:
+    chat = Chat(remote)
+    await chat.say('Go.')
+
+    await chat.say(chat.answer_to(result='Yes.'))
+
+  assert chat.last_text == text
 
 
 def _shape_of_a_reply():

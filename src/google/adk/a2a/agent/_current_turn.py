@@ -47,12 +47,13 @@ def current_turn(
   A turn starts with the last message of the user or of another agent. A
   transfer starts none, and a result that the user posts goes with its call.
   """
-  is_node = view.place.node_path and not view.agent.parent_agent
-  if parts_of(node_input) and (is_node or node_input.author != "user"):
+  # A sub-agent runs as a node too, but has the turn of a chat agent.
+  path = None if view.agent.parent_agent else view.place.node_path
+  if parts_of(node_input) and (path or node_input.author != "user"):
     return [_plain(part, node_input) for part in parts_of(node_input)]
-  if is_node:
+  if path:
     # Without an input, a node still reads nothing that another has said.
-    own_path = NodePathBuilder.from_string(view.place.node_path)
+    own_path = NodePathBuilder.from_string(path)
     records = [
         r
         for r in records

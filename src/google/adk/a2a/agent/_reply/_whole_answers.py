@@ -173,10 +173,11 @@ class _Reply:
     elif parts_of(event):
       answer = None
     output, self._output = self._output, None
-    if event and output is None:
-      output = event.output
-    for outcome in filter(None, (event, answer)):
-      outcome.output = output if outcome is (answer or event) else None
+    if event:
+      output = event.output if output is None else output
+      event.output = None
+    if result := answer or event:
+      result.output = output
 
     # With no event to follow, the last one has to record the task's state.
     earlier = (while_working(task), None) if event or answer else response
