@@ -14,6 +14,8 @@
 
 """Tests for RemoteA2aAgent.finish_on_answer."""
 
+from google.adk.a2a.agent.config import A2aRemoteAgentConfig
+from google.adk.a2a.agent.config import RequestInterceptor
 from google.genai import types
 from pydantic import BaseModel
 import pytest
@@ -170,3 +172,21 @@ async def test_earlier_text_does_not_stand_in_for_a_file():
     await caller.say(_yes_to(question))
 
   assert 'neither text nor data' in results_of(boss)[0]['error']
+
+
+@both_transports
+async def test_output_that_an_interceptor_sets_is_the_result(streaming):
+  """It closes the delegation by itself, and a second output would raise."""
+
+  async def set_output(ctx, response, event):
+    if texts := texts_of([event]):
+      event.output = {'said': texts}
+    return event
+
+  config = A2aRemoteAgentConfig(
+      request_interceptors=[RequestInterceptor(after_request=set_output)]
+  )
+
+  result = await _result(streaming, [chunk('Oslo'), _DONE], config=config)
+
+  assert result == {'said': ['Oslo']}

@@ -14,6 +14,7 @@
 
 """Tests that each pause of a peer is shown once."""
 
+from google.adk.events.request_input import RequestInput
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.workflow import Workflow
 from google.genai import types
@@ -25,7 +26,9 @@ from tests.unittests.a2a.agent.reply_testing_utils import Caller
 from tests.unittests.a2a.agent.reply_testing_utils import calling
 from tests.unittests.a2a.agent.reply_testing_utils import chunk
 from tests.unittests.a2a.agent.reply_testing_utils import data
+from tests.unittests.a2a.agent.reply_testing_utils import delegating_to
 from tests.unittests.a2a.agent.reply_testing_utils import replying
+from tests.unittests.a2a.agent.reply_testing_utils import results_of
 from tests.unittests.a2a.agent.reply_testing_utils import scripted
 from tests.unittests.a2a.agent.reply_testing_utils import served
 from tests.unittests.a2a.agent.reply_testing_utils import status
@@ -169,9 +172,10 @@ async def test_pending_call_of_a_completed_task_is_still_a_pause():
     'updates',
     [
         [chunk('Which seat?'), status('input-required')],
+        [chunk('Which seat?'), status('input-required', '')],
         [status('input-required', data({'form': 'seat'}))],
     ],
-    ids=['artifact', 'data'],
+    ids=['artifact', 'empty_text', 'data'],
 )
 async def test_question_outside_the_status_text_pauses_too(streaming, updates):
   """The answer goes to the task that asked."""
@@ -211,3 +215,27 @@ async def test_result_given_before_a_question_is_the_output(streaming):
     await caller.say(_answer(pause, result='Yes.'))
 
   assert outputs == ['Draft']
+
+
+@pytest.mark.parametrize(
+    'streaming, new_executor', [(True, False), (True, True), (False, True)]
+)
+async def test_workflows_task_result_outlives_a_later_nodes_pause(
+    streaming, new_executor
+):
+  """The delegation closes with it once the user has answered."""
+
+  def review():
+    yield RequestInput(message='OK?')
+
+  writer = scripted('a', calling('finish_task', result='DRAFT'), mode='task')
+  flow = Workflow(name='peer', edges=[('START', writer, review)])
+  fields = {'mode': 'task', 'rerun_on_resume': True}
+  async with served(flow, streaming, new_executor, **fields) as remote:
+    boss = delegating_to(remote)
+    caller = Caller(boss)
+    (pause,) = _pauses(await caller.say())
+
+    await caller.say(_answer(pause, result='Yes.'))
+
+  assert results_of(boss) == [{'result': 'DRAFT'}]

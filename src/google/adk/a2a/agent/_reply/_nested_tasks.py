@@ -22,10 +22,12 @@ would close the scope, with the wrong agent's result.
 from __future__ import annotations
 
 from typing import Any
+from typing import TYPE_CHECKING
 
 from google.genai import types
 
 from ... import _compat
+from ....agents.llm.task._finish_task_tool import FINISH_TASK_SUCCESS_RESULT
 from ....agents.llm.task._finish_task_tool import FINISH_TASK_TOOL_NAME
 from ....agents.llm.task._finish_task_tool import is_finish_task_terminal_fr
 from ....events._branch_path import _BranchPath
@@ -37,14 +39,40 @@ from ._items import parts_of
 from ._items import Response
 from ._items import state_in
 
+if TYPE_CHECKING:
+  from ....agents.invocation_context import InvocationContext
 
-async def without_nested_finishes(items: Items) -> Items:
+
+def held_finish(ctx: InvocationContext, task_id: str | None) -> Event | None:
+  """Returns the finish that was still held when the task paused, if any.
+
+  It shows as a `finish_task` call that is stored without its response.
+  """
+  for event in reversed(ctx.session.events) if task_id else ():
+    metadata = event.custom_metadata or {}
+    if metadata.get("a2a:task_id") != task_id:
+      continue
+    if finishes := list(filter(_is_finish, parts_of(event))):
+      if not (call := finishes[-1].function_call):
+        break
+      result = {"result": FINISH_TASK_SUCCESS_RESULT}
+      item = types.FunctionResponse(id=call.id, name=call.name, response=result)
+      return Event(
+          author=event.author,
+          invocation_id=ctx.invocation_id,
+          branch=ctx.branch,
+          content=types.ModelContent(types.Part(function_response=item)),
+          custom_metadata=dict(metadata),
+      )
+  return None
+
+
+async def without_nested_finishes(items: Items, held: Event | None) -> Items:
   """Drops `finish_task` calls and responses made on a delegation's branch.
 
   A workflow's task node may be followed by another, so its finish counts only
   if it is still the last one when the peer completes.
   """
-  held: tuple[Response, Event] | None = None
   async for response, event in items:
     is_completed = state_in(response) == _compat.TS_COMPLETED
     if event and any(map(_is_finish, parts_of(event))):
@@ -53,10 +81,10 @@ async def without_nested_finishes(items: Items) -> Items:
       elif is_finish_task_terminal_fr(event):
         held = None
         if _is_by_inner_agent(response) and not is_completed:
-          held = response, _take_finishes(event)
+          held = _take_finishes(event)
     if held and is_completed:
-      held[1].timestamp = platform_time.get_time()
-      yield held
+      held.timestamp = platform_time.get_time()
+      yield response, held
       held = None
     yield response, event
 

@@ -24,6 +24,7 @@ from ...converters.to_adk_event import _create_mock_function_call_for_required_u
 from ...converters.to_adk_event import _TASK_RESPONSE_BOUNDARY_STATES
 from ...converters.to_adk_event import MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_AUTH
 from ...converters.to_adk_event import MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_INPUT
+from ._items import has_content
 from ._items import Items
 from ._items import parts_of
 from ._items import PAUSED_STATES
@@ -92,8 +93,8 @@ async def asking_once(items: Items) -> Items:
 def _add_missing_call(event: Event, response: _compat.A2AClientEvent) -> None:
   task = response[0]
   # Text has become a call already, unless the application has undone that.
-  has_text = any(map(_compat.is_text_part, status_parts(task)))
-  if has_text or event.long_running_tool_ids:
+  texts = [part for part in status_parts(task) if _compat.is_text_part(part)]
+  if has_content(texts) or event.long_running_tool_ids:
     return
   calls, event.long_running_tool_ids = (
       _create_mock_function_call_for_required_user_input(

@@ -28,6 +28,7 @@ from ... import _compat
 from ._failures import with_failures
 from ._items import Items
 from ._items import Responses
+from ._nested_tasks import held_finish
 from ._nested_tasks import without_nested_finishes
 from ._pauses import asking_once
 from ._pauses import without_stale_opening
@@ -71,7 +72,8 @@ async def read_reply(
     items = step(_converted(responses, agent, ctx))
     items = step(with_failures(items, agent, request))
     if getattr(ctx, "isolation_scope", None):
-      items = step(without_nested_finishes(items))
+      held = held_finish(ctx, request.task_id)
+      items = step(without_nested_finishes(items, held))
 
     # What the later steps hold back is emitted before an error is reported.
     errors: list[Exception] = []
