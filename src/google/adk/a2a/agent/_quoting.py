@@ -108,7 +108,8 @@ def quoted(
       if record.quoted_from and not has_preamble:
         yield _text_part(OTHER_AGENT_CONTEXT_PREAMBLE), False
       has_preamble = bool(record.quoted_from)
-      yield _escaped(part), is_user_input
+      is_ascii = part.text and part.text.isascii()
+      yield part if is_ascii else _escaped(part), is_user_input
 
 
 def placeholder(error: Exception) -> types.Part:
