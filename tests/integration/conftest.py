@@ -2,7 +2,10 @@
 
 from hypothesis import HealthCheck
 from hypothesis import settings
+from other_builds import FIRST_RELEASE
+from other_builds import RELEASE
 from other_builds import running_on
+from other_builds import tree_at
 import pytest
 from series_base import Base
 
@@ -41,4 +44,19 @@ def on_stock(tmp_path_factory):
   with running_on(
       Base.pinned().unpack(tmp_path_factory.mktemp('stock'))
   ) as call:
+    yield call
+
+
+@pytest.fixture(scope='session')
+def on_first_release(tmp_path_factory):
+  """Calls a module-level function in a process that runs our first release."""
+  folder = tmp_path_factory.mktemp('first_release')
+  with running_on(tree_at(FIRST_RELEASE, folder)) as call:
+    yield call
+
+
+@pytest.fixture(scope='session')
+def on_release(tmp_path_factory):
+  """Calls a module-level function in a process that runs our last release."""
+  with running_on(tree_at(RELEASE, tmp_path_factory.mktemp('release'))) as call:
     yield call

@@ -1,28 +1,18 @@
-"""A session stored by stock ADK, the release or this build goes on with another."""
+"""A session stored by stock ADK, a release or this build goes on with another."""
 
 import asyncio
 import operator
-import os
-import shutil
-import tomllib
 
 from google.adk.agents import ParallelAgent
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
-from other_builds import running_on
 import pytest
-from series_base import apply_patch
-from series_base import Base
-from series_base import ROOT
-from series_process import try_git
 
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
-
-RELEASE = '30f010e'
 
 
 async def _continue(path, root, reply_to):
@@ -74,26 +64,7 @@ def _chat_with_peer(path, card_url, text):
   return asyncio.run(_continue(path, root, lambda chat: text)).errors
 
 
-@pytest.fixture(scope='session')
-def on_release(tmp_path_factory):
-  """Calls a function in a process that runs the first release of the series."""
-  folder = tmp_path_factory.mktemp('release')
-  archive = folder / 'release.tar'
-  paths = ('base.toml', 'patches')
-  if try_git(ROOT, 'archive', '-o', archive, RELEASE, *paths).returncode:
-    give_up = pytest.fail if os.environ.get('CI') else pytest.skip
-    give_up(f'Commit {RELEASE} is not in this clone.')
-  shutil.unpack_archive(archive, folder)
-  tree = Base(**tomllib.loads((folder / 'base.toml').read_text())).unpack(
-      folder
-  )
-  for patch in sorted(folder.glob('patches/*.patch')):
-    apply_patch(tree, patch)
-  with running_on(tree) as call_there:
-    yield call_there
-
-
-@pytest.fixture(params=['on_stock', 'on_release'])
+@pytest.fixture(params=['on_stock', 'on_first_release', 'on_release'])
 def other(request):
   return request.getfixturevalue(request.param)
 
