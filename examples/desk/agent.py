@@ -2,11 +2,18 @@
 
 Ask "Where is my booking?", "What can I do there?" and "Book that." Each
 specialist needs the other's answer, and the guide never gets the payment
-reference. No API key is needed unless DESK_MODEL names a model.
+reference. "Reserve a tour." makes the guide ask for your approval.
+
+No API key is needed unless DESK_MODEL names a model. The guide's server starts
+with the desk, unless DESK_GUIDE_URL names one that `serve_guide.py` is running.
 """
 
 from __future__ import annotations
 
+import os
+
+from a2a.client import ClientConfig
+from a2a.client import ClientFactory
 from google.adk.agents import LlmAgent
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 
@@ -35,8 +42,10 @@ bookings = LlmAgent(
 
 guide = RemoteA2aAgent(
     name="guide",
-    # In a deployment, the address of the guide's own server goes here.
-    agent_card=start_guide(),
+    agent_card=os.environ.get("DESK_GUIDE_URL") or start_guide(),
+    # On a2a-sdk 0.3, ADK's own client does not stream.
+    a2a_client_factory=ClientFactory(ClientConfig(streaming=True)),
+    a2a_request_meta_provider=lambda ctx, message: {"user_id": ctx.user_id},
     include_sibling_final_responses=True,
 )
 

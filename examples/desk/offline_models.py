@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncGenerator
 from collections.abc import Callable
 import os
+import re
 
 from google.adk.models.base_llm import BaseLlm
 from google.adk.models.llm_request import LlmRequest
@@ -17,7 +18,10 @@ SIGHT = "the Philosopher's Path"
 
 
 class RuleModel(BaseLlm):
-  """Replies with what its rule makes of the request's parts."""
+  """Replies with what its rule makes of the request's parts.
+
+  When it is asked to stream, it first gives a text one word at a time.
+  """
 
   model: str = "offline"
   rule: Rule
@@ -26,7 +30,11 @@ class RuleModel(BaseLlm):
       self, llm_request: LlmRequest, stream: bool = False
   ) -> AsyncGenerator[LlmResponse, None]:
     parts = [p for content in llm_request.contents for p in content.parts or []]
-    yield LlmResponse(content=types.ModelContent(self.rule(parts)))
+    reply = self.rule(parts)
+    if stream and isinstance(reply, str):
+      for word in re.findall(r"\S+\s*", reply):
+        yield LlmResponse(content=types.ModelContent(word), partial=True)
+    yield LlmResponse(content=types.ModelContent(reply))
 
 
 def model_or(rule: Rule) -> str | BaseLlm:
@@ -43,7 +51,13 @@ def bookings_reply(parts: list[types.Part]) -> types.Part | str:
   return reply
 
 
-def guide_reply(parts: list[types.Part]) -> str:
+def guide_reply(parts: list[types.Part]) -> types.Part | str:
+  if result := parts[-1].function_response:
+    if user := (result.response or {}).get("reserved_for"):
+      return f"I have reserved a tour for {user}."
+    return "I have reserved nothing."
+  if "reserve" in (parts[-1].text or "").lower():
+    return types.Part.from_function_call(name="reserve_tour", args={})
   if _mentions(parts, "Kyoto"):
     return f"In Kyoto, walk {SIGHT}."
   return "I do not know where you are going. Ask for your booking first."
