@@ -12,8 +12,14 @@ from series_base import Base
 from series_base import patch_files
 from series_base import PIN
 from series_base import ROOT
+from series_bypassed import BYPASSED
+from series_bypassed import listed
+from series_bypassed import require_in_base
+from series_bypassed import upstream_changes
+from series_imports import require_importable
 from series_process import SeriesError
 from series_process import try_git
+from series_rebase import rebase
 from series_worktree import COPIED_FOLDERS
 from series_worktree import EXPORTED
 from series_worktree import Files
@@ -61,6 +67,10 @@ def export_series() -> None:
           f"{name} was edited by hand, and export would overwrite it. Make the"
           " edit in work/ and commit it, or delete the file."
       )
+  # Here and not in `rebase`, because a rebase may be finished by hand.
+  if record[PIN] != _record()[PIN]:
+    _report_bypassed()
+    require_importable(WORK)
   old, new = _record() | old_copies, record | copies
   for name in _differences(old, new):
     if name in new:
@@ -81,6 +91,7 @@ def check_series() -> None:
   with tempfile.TemporaryDirectory() as temp:
     fresh = WorkTree(Path(temp, "work"))
     fresh.load(Base.pinned())
+    require_in_base(fresh)
     stale = _differences(_record() | _copies(), fresh.record() | fresh.copies())
   if stale:
     raise SeriesError(
@@ -91,11 +102,32 @@ def check_series() -> None:
   print(f"The {len(patch_files())} patches and their copies agree.")
 
 
-def rebase_series(version: str) -> None:
+def rebase_series(version: str, strict: bool = False) -> None:
   """Move the series to another google-adk release."""
   import_series()
-  WORK.rebase(Base.released(version))
+  old = WORK.base_commit()
+  rebase(WORK, Base.released(version))
   export_series()
+  if strict and upstream_changes(WORK, old, WORK.base_commit()):
+    raise SeriesError(
+        "The series has moved, but the functions named above need a review."
+    )
+
+
+def _report_bypassed() -> None:
+  """Names the bypassed functions that differ since the last export's base."""
+  old, new = WORK.base_commit(EXPORTED), WORK.base_commit()
+  if not (changes := upstream_changes(WORK, old, new)):
+    count = len(listed())
+    print(f"Upstream has changed none of the {count} functions in {BYPASSED}.")
+    return
+  print(
+      "Upstream has changed functions that the series bypasses:\n"
+      + "".join(f"  {change}\n" for change in changes)
+      + "A fix in them does not run on our paths until you make it there too."
+      f" To read the changes, run `git -C work diff {old[:12]} {new[:12]} --"
+      " FILE`."
+  )
 
 
 def _has_work_tree() -> bool:
@@ -168,6 +200,11 @@ def main() -> None:
     command.set_defaults(run=run)
     if run is rebase_series:
       command.add_argument("version", metavar="VERSION")
+      command.add_argument(
+          "--strict",
+          action="store_true",
+          help=f"fail at the end if upstream changed a function in {BYPASSED}",
+      )
   args = vars(parser.parse_args())
   try:
     args.pop("run")(**args)

@@ -108,6 +108,12 @@ def patched_tree(folder: Path) -> Path:
   return tree
 
 
+def module_name(path: Path) -> str:
+  """Returns the dotted name of a module or package, given as `src/...`."""
+  parts = path.with_suffix("").parts[1:]
+  return ".".join(parts).removesuffix(".__init__")
+
+
 def _sha256(path: Path) -> str:
   return hashlib.sha256(path.read_bytes()).hexdigest()
 

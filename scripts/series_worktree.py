@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-import shlex
 import tempfile
 
 from series_base import Base
@@ -121,50 +120,3 @@ class WorkTree:
         *(self.base_commit(), "HEAD", "--", *COPIED_FOLDERS),
     )
     return {n: (self.path / n).read_bytes() for n in added.split("\0") if n}
-
-  def rebase(self, base: Base) -> None:
-    """Moves the commits onto `base`, without those that it already holds."""
-    old, new = self.base_commit(), self.add_base(base)
-    commits = self.git("rev-list", "--reverse", f"{old}..HEAD").split()
-    merged = self._merged_commits(commits, new)
-    for commit in merged:
-      print("Dropping, as upstream has merged it:", self._subject(commit))
-    steps = [f"{'drop' if c in merged else 'pick'} {c}" for c in commits]
-    result = try_git(
-        self.path,
-        *("rebase", "--interactive", "--empty=drop", "--onto", new, old),
-        GIT_SEQUENCE_EDITOR=f"printf '%s\\n' noop {shlex.join(steps)} >",
-    )
-    if not result.returncode:
-      return
-    conflicts = self.git("diff", "--name-only", "--diff-filter=U")
-    if not conflicts:
-      raise SeriesError(f"git rebase failed:\n{stderr(result)}")
-    raise SeriesError(
-        f'"{self._subject("REBASE_HEAD")}" conflicts with google-adk'
-        f" {base.version} in:\n{conflicts}\n"
-        f"Resolve it in {self.path}, run `git add` and `git rebase --continue`"
-        " there, then `python3 scripts/series.py export`.\n"
-        "`git rebase --abort` goes back. The patches and the pin are unchanged."
-    )
-
-  def _merged_commits(self, commits: list[str], base: str) -> list[str]:
-    """Returns the commits whose source changes can be undone in `base`.
-
-    Git alone would keep a merged patch for its tests and guide, which an sdist
-    lacks. Undoing the newest first also finds patches that build on each other.
-    """
-    merged = []
-    with tempfile.TemporaryDirectory() as temp:
-      env = {"GIT_INDEX_FILE": f"{temp}/index"}
-      diff = Path(temp, "diff")
-      self.git("read-tree", base, **env)
-      for commit in reversed(commits):
-        self.git("diff", f"--output={diff}", f"{commit}^", commit, "--", "src")
-        undo = ("apply", "--cached", "--reverse", "-C1", diff)
-        if not try_git(self.path, *undo, **env).returncode:
-          merged.append(commit)
-    return merged[::-1]
-
-  def _subject(self, revision: str) -> str:
-    return self.git("log", "-1", "--format=%s", revision)

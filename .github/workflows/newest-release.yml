@@ -27,5 +27,5 @@ jobs:
         run: |
           version=$(python3 -m pip install google-adk --quiet --dry-run --no-deps --report - |
             jq -r '.install[0].metadata.version')
-          python3 scripts/series.py rebase "$version"
+          python3 scripts/series.py rebase --strict "$version"
       - run: python3 scripts/run.py tests -e lint,py311,a2a03
