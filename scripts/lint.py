@@ -2,7 +2,8 @@
 """Runs upstream's formatters, linter and type checker, with its settings.
 
 Our own files have to be clean. An upstream file that a patch touches may keep
-the findings it has at the base, and gain none.
+the findings it has at the base, and gain none. lint_imports.py adds our own
+rules for imports.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 
+from lint_imports import import_findings
 from series_base import Base
 from series_base import patched_tree
 from series_base import ROOT
@@ -106,7 +108,8 @@ def check(base: Path, tree: Path) -> list[str]:
   source = [name for name in changed if name.parts[0] == "src"]
   known = type_errors(base, [n for n in source if (base / n).exists()])
   errors = type_errors(tree, source + our_files(*OUR_SOURCE))
-  return findings + [line for key, line in errors.items() if key not in known]
+  findings += [line for key, line in errors.items() if key not in known]
+  return findings + import_findings(base, tree)
 
 
 def fix(base: Path, tree: Path) -> None:
@@ -135,7 +138,9 @@ def main() -> None:
       elif findings := check(base, tree):
         sys.exit("\n".join(findings))
       else:
-        print("ruff, isort, pyink and mypy found nothing new.")
+        print(
+            "ruff, isort, pyink, mypy and the import rules found nothing new."
+        )
   except SeriesError as e:
     sys.exit(f"error: {e}")
 

@@ -139,7 +139,8 @@ def test_lint_reports_new_findings_and_not_upstreams(series):
       'New',
       {
           'src/core.py': f'{upstreams}NEW: str = 1\n',
-          'src/_new.py': 'import sys\nimport os\nA   = 1\n',
+          'src/_new.py': 'import sys\nimport os\nimport _other\nA   = 1\n',
+          'src/_other.py': 'import _new\n',
       },
   )
   series.run('export')
@@ -150,6 +151,7 @@ def test_lint_reports_new_findings_and_not_upstreams(series):
     assert f'{tool}: src/_new.py' in output
     assert f'{tool}: src/core.py' not in output
   assert 'src/core.py:2: error' in output and 'src/core.py:1:' not in output
+  assert 'circle:\n  _new\n  imports _other\n  imports _new' in output
 
 
 def test_benchmark_prints_a_ratio_for_every_measure():
