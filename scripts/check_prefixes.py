@@ -2,7 +2,8 @@
 """Proves the "Needs" column of patches/README.md, and that prefixes apply.
 
 On just the patches that it names, each patch has to apply, have a test that
-fails without it, and pass its tests.
+fails without it, and pass its tests. A patch that changes no source, such as
+the one that a rebase leaves in a merged patch's place, only has to apply.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ import shutil
 import sys
 import tempfile
 
+from patch_tests import paths_of
 from patch_tests import pytest
 from patch_tests import tests_of
 from series_base import apply_patch
@@ -35,6 +37,8 @@ ROW = re.compile(
 )
 # pytest's exit code when tests ran and one failed. An import error gives 2.
 TESTS_FAILED = 1
+# The tests spend much of their time waiting for their servers to stop.
+JOBS_PER_CORE = 2
 
 # Takes a tree and the patch to apply to it; returns what it found.
 Check = Callable[[Path, Path], str]
@@ -66,6 +70,9 @@ def read_needs(patches: list[Path]) -> dict[Path, list[Path]]:
 
 
 def check_own_tests(tree: Path, patch: Path) -> str:
+  if not any(path.startswith("src/") for path in paths_of(patch, tree)):
+    apply_patch(tree, patch)
+    return "it applies, and changes no source"
   tests = tests_of(patch, tree)
   apply_patch(tree, patch, "--check")
   apply_patch(tree, patch, "--include=tests/*")
@@ -130,7 +137,7 @@ def main() -> None:
     compileall.compile_dir(
         base, quiet=2, invalidation_mode=PycInvalidationMode.CHECKED_HASH
     )
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(JOBS_PER_CORE * (os.cpu_count() or 1)) as pool:
       results = pool.map(lambda job: run_check(base, *job), jobs)
       if failures := [result for result in results if result]:
         sys.exit("\n\n".join(failures))

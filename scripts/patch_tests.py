@@ -32,10 +32,15 @@ def pytest(
   )
 
 
+def paths_of(patch: Path, tree: Path) -> list[str]:
+  """Returns the files that a patch touches."""
+  lines = git(tree, "apply", "--numstat", patch).splitlines()
+  return [line.split("\t")[2] for line in lines]
+
+
 def tests_of(patch: Path, tree: Path) -> list[str]:
   """Returns the test files that a patch adds or changes."""
-  lines = git(tree, "apply", "--numstat", patch).splitlines()
-  return _tests_among((line.split("\t")[2] for line in lines), patch.name)
+  return _tests_among(paths_of(patch, tree), patch.name)
 
 
 def _tests_among(paths: Iterable[str], patch_name: str) -> list[str]:

@@ -96,6 +96,20 @@ def test_prefix_check_refutes_a_wrong_needs_column(
   assert error.startswith(patch) and complaint in error
 
 
+def test_what_a_rebase_keeps_of_a_merged_patch_needs_no_test(series):
+  """The patch that holds a merged patch's guide passes the prefix check."""
+  merged = {'src/core.py': f'{CORE}ONE = 1\n'}
+  _add(series, 'one', {**merged, 'docs/guides/one.md': 'One.\n'}, 'ONE')
+  _add(series, 'two', {'src/new.py': 'TWO = 2\n'}, 'TWO')
+  _export(series, 'None', '1')
+  series.use_release('2.0', merged)
+  series.run('rebase', '2.0')
+
+  output = run(series.root, *script('check_prefixes'))
+
+  assert 'changes no source' in output and output.count('1 passed') == 1
+
+
 def test_only_the_option_finds_a_patch_that_breaks_an_earlier_one(
     three_patches,
 ):
