@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the demo, the benchmark or tests with tox, installed in .venv-tox/."""
+"""Runs the demo, a measurement or tests with tox, installed in .venv-tox/."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ TOX = "tox>=4.33,<5"
 COMMANDS = {
     "demo": ["-q", "-e", "demo", "--"],
     "benchmark": ["-q", "-e", "benchmark", "--"],
+    "evaluate": ["-q", "-e", "evaluate", "--"],
     "patch": ["-q", "-e", "patch", "--"],
     "tests": [],
 }
@@ -44,8 +45,8 @@ def main() -> None:
       "options",
       nargs=argparse.REMAINDER,
       help=(
-          "for the demo or the benchmark; with `patch`, its number and then"
-          " pytest's; with `tests`, for `tox run`"
+          "for the demo, the benchmark or the evaluation; with `patch`, its"
+          " number and then pytest's; with `tests`, for `tox run`"
       ),
   )
   args = parser.parse_args()
