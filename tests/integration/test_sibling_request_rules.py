@@ -7,13 +7,20 @@ from google.adk.flows.llm_flows import contents
 from google.adk.flows.llm_flows.context._fencing import OTHER_AGENT_CONTEXT_PREAMBLE
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 from google.adk.models.llm_request import LlmRequest
+from google.genai import types
 from histories import histories
+from histories import History
+from histories import Mark
 from histories import OWN_BRANCH
 from histories import READER
+from hypothesis import example
 from hypothesis import given
 
 from tests.unittests.a2a.agent.peer_testing_utils import agent
+from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import context_for
+from tests.unittests.a2a.agent.peer_testing_utils import event
+from tests.unittests.a2a.agent.peer_testing_utils import result
 
 eligible_histories = histories(branches=[OWN_BRANCH], scopes=[None])
 
@@ -45,14 +52,30 @@ def _texts(content):
   return [part.text for part in content.parts]
 
 
+def _lacks_the_question(history, position, request):
+  """Whether the user's last message before `position` is not in the request."""
+  questions = [
+      mark.text
+      for mark in history.marks
+      if mark.position < position
+      and mark.position not in history.rewound
+      and not mark.is_foreign
+      and history.events[mark.position].author == 'user'
+      and not history.events[mark.position].get_function_responses()
+  ]
+  return bool(questions) and questions[-1] not in request
+
+
 def _quoted_answers(history):
   """Returns the quotes that sharing should add, in order."""
+  without_sharing = str([c.model_dump() for c in _contents(history)])
   secrets = history.secrets_from_a_sibling()
   positions = {
       mark.position
       for mark in history.marks
       if mark.text not in secrets
       and history.is_foreign(history.events[mark.position].branch, None)
+      and not _lacks_the_question(history, mark.position, without_sharing)
   }
   return [
       f'[{item.author}] said:\n{quote_untrusted(part.text)}'
@@ -72,7 +95,20 @@ def test_nothing_but_answers_crosses_from_other_branches(history):
   assert [s for s in history.secrets_from_a_sibling() if s in request] == []
 
 
+def _side_question():
+  """Returns a history in which a sibling is asked during the reader's call."""
+  events = [
+      event(READER, call('look_up', 'c1'), branch=OWN_BRANCH),
+      event('user', types.Part(text='#0#')),
+      event('bookings', types.Part(text='#1#'), branch='desk.bookings'),
+      event('user', result('look_up', 'c1'), branch=OWN_BRANCH),
+  ]
+  marks = [Mark('#0#', 'text', 1, False), Mark('#1#', 'text', 2, True)]
+  return History(OWN_BRANCH, None, events, marks)
+
+
 @given(eligible_histories)
+@example(_side_question())
 def test_field_adds_the_quoted_answers_and_changes_nothing_else(history):
   answers = _quoted_answers(history)
 
