@@ -36,6 +36,32 @@ def pytest_addoption(parser):
       metavar='N|FIRST-LAST',
       help='The scenarios of the twin test: the first N, or a range of seeds.',
   )
+  parser.addoption(
+      '--build-seeds',
+      type=seed_range,
+      default=range(54),
+      metavar='N|FIRST-LAST',
+      help='The programs that are compared with stock ADK and the release.',
+  )
+
+
+def pytest_generate_tests(metafunc):
+  if 'build_seed' in metafunc.fixturenames:
+    metafunc.parametrize('build_seed', metafunc.config.getoption('build_seeds'))
+
+
+@pytest.fixture
+def switch(monkeypatch):
+  """Sets the two switches of this process, as a user's environment would."""
+
+  def set_to(*, history, replies):
+    for name, is_on in ('SCOPED_HISTORY', history), ('WHOLE_REPLIES', replies):
+      monkeypatch.delenv(f'ADK_ENABLE_A2A_{name}', raising=False)
+      monkeypatch.delenv(f'ADK_DISABLE_A2A_{name}', raising=False)
+      if not is_on:
+        monkeypatch.setenv(f'ADK_DISABLE_A2A_{name}', '1')
+
+  return set_to
 
 
 @pytest.fixture(scope='session')

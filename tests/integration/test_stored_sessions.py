@@ -3,16 +3,31 @@
 import asyncio
 import operator
 
+from a2a.client.client_factory import ClientFactory
+from google.adk.a2a import _compat
 from google.adk.agents import ParallelAgent
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
+from google.genai import types
+import httpx
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
+from tests.unittests.a2a.agent.peer_testing_utils import read_by
+
+
+def _remote(name, card_url, streaming, **fields):
+  # The peer speaks plain HTTP, and certificates take long to load.
+  client = httpx.AsyncClient(
+      verify=False, timeout=60, headers=_compat.a2a_version_headers()
+  )
+  config = _compat.make_client_config(httpx_client=client, streaming=streaming)
+  return RemoteA2aAgent(
+      name, card_url, a2a_client_factory=ClientFactory(config), **fields
+  )
 
 
 async def _continue(path, root, reply_to):
@@ -23,7 +38,7 @@ async def _continue(path, root, reply_to):
       app_name='app', user_id='u', session_id='s'
   )
   chat.events += stored.events if stored else []
-  await chat.say(reply_to(chat))
+  await chat.say(*reply_to(chat))
   return chat
 
 
@@ -35,17 +50,17 @@ def _stored_events(path):
   return [event.model_dump(mode='json') for event in session.events]
 
 
-def _delegate(path, card_url):
-  remote = RemoteA2aAgent('trades', card_url, mode='task')
+def _delegate(path, card_url, streaming):
+  remote = _remote('trades', card_url, streaming, mode='task')
   boss = agent('boss', call('trades', request='Count.'), sub_agents=[remote])
-  asyncio.run(_continue(path, boss, lambda chat: 'Go.'))
+  asyncio.run(_continue(path, boss, lambda chat: ['Go.']))
 
 
-def _approve(path, card_url):
-  remote = RemoteA2aAgent('trades', card_url, mode='task')
+def _approve(path, card_url, streaming):
+  remote = _remote('trades', card_url, streaming, mode='task')
   boss = agent('boss', 'Done.', sub_agents=[remote])
   chat = asyncio.run(
-      _continue(path, boss, lambda chat: chat.answer_to(confirmed=True))
+      _continue(path, boss, lambda chat: [chat.answer_to(confirmed=True)])
   )
   return chat.errors, chat.last_text
 
@@ -55,13 +70,23 @@ def _ask_desk(path, answer, guide_fields):
   desk = ParallelAgent(
       name='desk', sub_agents=[agent('bookings', answer), guide]
   )
-  asyncio.run(_continue(path, desk, lambda chat: 'Where am I?'))
+  asyncio.run(_continue(path, desk, lambda chat: ['Where am I?']))
   return str(guide.model.requests[-1])
 
 
-def _chat_with_peer(path, card_url, text):
-  root = RemoteA2aAgent('peer', card_url)
-  return asyncio.run(_continue(path, root, lambda chat: text)).errors
+def _chat_with_peer(path, card_url, streaming, *parts):
+  """Sends the parts to a peer. With none, approves the call that it waits on."""
+
+  def message(chat):
+    return parts or [chat.answer_to(confirmed=True)]
+
+  root = _remote('peer', card_url, streaming)
+  return asyncio.run(_continue(path, root, message)).errors
+
+
+@pytest.fixture(params=[True, False], ids=['streamed', 'unary'])
+def streaming(request):
+  return request.param
 
 
 @pytest.fixture(params=['on_stock', 'on_first_release', 'on_release'])
@@ -74,28 +99,30 @@ def builds(request, other):
   return [other, operator.call][:: request.param]
 
 
-def test_paused_task_resumes_on_the_other_build(other, builds, tmp_path):
+def test_paused_task_resumes_on_the_other_build(
+    other, builds, streaming, tmp_path
+):
+  """The tool runs once, and both builds load the same events afterwards."""
   path, runs = str(tmp_path / 'sessions.db'), []
   first, second = builds
   with adk_peer(approval_agent('trades', runs, mode='task')) as peer:
-    first(_delegate, path, peer.card_url)
+    first(_delegate, path, peer.card_url, streaming)
 
-    outcome = second(_approve, path, peer.card_url)
+    outcome = second(_approve, path, peer.card_url, streaming)
 
   assert (outcome, runs) == (([], 'Done.'), ['trades'])
   assert other(_stored_events, path) == _stored_events(path)
 
 
-def test_peer_gets_each_turn_once_as_the_builds_alternate(builds, tmp_path):
-  path, turns = str(tmp_path / 'sessions.db'), [
-      'One.',
-      'Two.',
-      'Three.',
-      'Four.',
-  ]
+def test_peer_gets_each_turn_once_as_the_builds_alternate(
+    builds, streaming, tmp_path
+):
+  """Each build finds the peer's context, and what the other has sent to it."""
+  path = str(tmp_path / 'sessions.db')
+  turns = ['One.', 'Two.', 'Three.', 'Four.']
   with adk_peer(agent('peer', 'Noted.')) as peer:
     errors = [
-        build(_chat_with_peer, path, peer.card_url, text)
+        build(_chat_with_peer, path, peer.card_url, streaming, text)
         for build, text in zip(builds * 2, turns)
     ]
 
@@ -104,9 +131,29 @@ def test_peer_gets_each_turn_once_as_the_builds_alternate(builds, tmp_path):
   assert len({m.context_id for m in peer.messages[1:]} - {None}) == 1
 
 
+def test_pause_about_a_file_resumes_on_the_other_build(
+    builds, streaming, tmp_path
+):
+  """The file is sent once, whichever events keep a copy of its bytes."""
+  path, runs = str(tmp_path / 'sessions.db'), []
+  photo = types.Part.from_bytes(data=b'a photo', mime_type='image/png')
+  served = approval_agent('peer', runs)
+  turns = [['Count these.', photo], [], ['Thanks.']]
+  with adk_peer(served) as peer:
+    errors = [
+        build(_chat_with_peer, path, peer.card_url, streaming, *parts)
+        for build, parts in zip(builds * 2, turns)
+    ]
+
+  assert (errors, runs) == ([[]] * 3, ['peer'])
+  assert peer.messages[-1].texts == ['Thanks.']
+  assert read_by(served).count('a photo') == 1
+
+
 def test_answers_stored_by_stock_are_shared_but_never_stored_twice(
     on_stock, tmp_path
 ):
+  """Sharing an answer changes a request, and leaves no trace for stock to read."""
   path = str(tmp_path / 'sessions.db')
   on_stock(_ask_desk, path, 'Kyoto.', {})
 

@@ -1,0 +1,127 @@
+"""Compares two recordings of a program, once the exceptions are allowed for.
+
+A recording has two lists of steps, `live` and `stored` (see `Run`). An exception
+is a function of the program, the old build's list and the new build's. It edits
+the old list into what the new build should give, or takes out of both lists a
+difference that it has matched exactly. All that is left must be equal.
+"""
+
+import copy
+import difflib
+import itertools
+import json
+import re
+
+_RANDOM_ID = re.compile(
+    r'[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{12,64}\b'
+)
+
+
+class Exceptions(dict):
+  """The exceptions in the order in which they apply, each with its example."""
+
+  def shown_by(self, program):
+    """Returns a decorator that adds an exception, which `program` needs."""
+
+    def add(exception):
+      self[exception] = program
+      return exception
+
+    return add
+
+
+def _numbered(steps):
+  """Returns each step as JSON, its random ids numbered as they first appear.
+
+  So the comparison still sees which steps share a task, a context or a call.
+  """
+  numbers = {}
+
+  def number(match):
+    return f'#{numbers.setdefault(match[0], len(numbers))}'
+
+  return [
+      _RANDOM_ID.sub(
+          number, json.dumps(step, indent=1, sort_keys=True, ensure_ascii=False)
+      )
+      for step in steps
+  ]
+
+
+def difference(program, old, new, exceptions):
+  """Describes the first difference that no exception covers, or returns None."""
+  for name in ('live', 'stored'):
+    ours, theirs = copy.deepcopy(new[name]), copy.deepcopy(old[name])
+    for exception in exceptions:
+      exception(program, theirs, ours)
+    pairs = itertools.zip_longest(
+        _numbered(theirs), _numbered(ours), fillvalue=''
+    )
+    for index, (expected, found) in enumerate(pairs):
+      if expected != found:
+        lines = [
+            f'{program}',
+            f'The {name} steps differ (- expected, + this build):',
+            *_diff(map(gist, theirs), map(gist, ours), context=3),
+            f'The first that differs is step {index}:',
+            *_diff(expected.split('\n'), found.split('\n'), context=4)[:60],
+        ]
+        return '\n'.join(lines)
+  return None
+
+
+def _diff(old, new, context):
+  lines = difflib.unified_diff(list(old), list(new), n=context, lineterm='')
+  return list(lines)[2:]
+
+
+def turns_of(steps):
+  """Returns the steps of each turn, which begin with the turn's marker."""
+  starts = [index for index, step in enumerate(steps) if 'turn' in step]
+  return [steps[a:b] for a, b in zip(starts, [*starts[1:], None])]
+
+
+def stop_at_turn(number, *lists):
+  """Drops this turn and the later ones, where two runs go different ways."""
+  for steps in lists:
+    turns = [turn for turn in turns_of(steps) if turn[0]['turn'] < number]
+    steps[:] = itertools.chain(*turns)
+
+
+def messages_in(value):
+  """Yields each message to a peer: as sent, and as copied onto its replies."""
+  if isinstance(value, dict):
+    if value.get('role') in ('user', 'ROLE_USER') and 'parts' in value:
+      yield value
+    value = [item for key, item in value.items() if key != 'content']
+  for item in value if isinstance(value, list) else ():
+    yield from messages_in(item)
+
+
+def parts_of(event):
+  return event.get('content', {}).get('parts', [])
+
+
+def _part_gist(part):
+  if 'text' in part:
+    return f'({part["text"]})' if part.get('thought') else part['text']
+  for kind in ('call', 'response'):
+    if item := part.get(f'function_{kind}'):
+      return f'<{kind} {item["name"]}>'
+  return '<file>' if 'inline_data' in part else '<data>'
+
+
+def gist(step):
+  """Returns a step in one line. A thought is in brackets."""
+  if 'request' in step:
+    parts = step['request'].get('message', {}).get('parts', [])
+    texts = [_part_gist(part)[-60:] for part in parts]
+    return f'to {step["to"]}: {texts}'
+  if 'author' not in step:
+    return ' '.join(f'{key} {value}' for key, value in step.items())
+  words = [f'{step["author"]}:', '|'.join(map(_part_gist, parts_of(step)))]
+  words += ['partial'] * step.get('partial', False)
+  words += ['pauses'] * bool(step.get('long_running_tool_ids'))
+  words += [f'output={step["output"]!r}'] if 'output' in step else []
+  words += [f'error={step["error_message"]}'] if 'error_message' in step else []
+  return ' '.join(filter(None, words))
