@@ -3,6 +3,7 @@
 import ast
 import asyncio
 import dataclasses
+import functools
 import json
 import pprint
 import re
@@ -28,6 +29,7 @@ from tests.unittests.a2a.agent.peer_testing_utils import result
 
 PHOTO = b'a photo'
 _QUOTED_DICT = re.compile(r"^\{'.*\}$", re.MULTILINE)
+_SETS_OF_IDS = ('long_running_tool_ids', 'interrupts')
 _SESSION = {'user_id': 'u', 'session_id': 's'}
 
 
@@ -191,22 +193,19 @@ def record(program, overrides=None):
   text = json.dumps({'live': run.live, 'stored': run.stored}, default=_dumped)
   text = re.sub(r'127\.0\.0\.1:\d+', 'loopback', text)
   text = re.sub(r'(?<=")[0-9a-f-]{36}', lambda m: names.get(m[0], m[0]), text)
-  return json.loads(text, object_hook=_without_chance)
+  return json.loads(text, object_hook=functools.partial(_without_chance, text))
 
 
 def _dumped(event):
-  fields = event.model_dump(
+  return event.model_dump(
       mode='json', exclude_defaults=True, exclude_none=True, exclude={'id'}
   )
-  if 'long_running_tool_ids' in fields:
-    # A set has no order, so the ids are given in the order of their calls.
-    calls = [call.id for call in event.get_function_calls()]
-    order = [*calls, *event.long_running_tool_ids]
-    fields['long_running_tool_ids'].sort(key=order.index)
-  return fields
 
 
-def _without_chance(fields):
+def _without_chance(recording, fields):
+  """Returns a JSON object without what differs from one run to the next."""
+  for ids in filter(None, map(fields.get, _SETS_OF_IDS)):
+    ids.sort(key=recording.index)
   if isinstance(fields.get('text'), str):
     fields['text'] = _QUOTED_DICT.sub(_with_sorted_keys, fields['text'])
   aside = ('timestamp', 'messageId', 'adk_event_id')
