@@ -1,100 +1,174 @@
 #!/usr/bin/env python3
-"""Compares the CPU time of requests and exchanges on stock ADK and the series."""
+"""Compares the time, memory and bytes of the series with stock ADK's."""
 
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator
 import contextlib
 import os
 from pathlib import Path
 import platform
-import statistics
-import subprocess
 import sys
 import tempfile
+from typing import NamedTuple
 
+from benchmark_builds import Process
+from benchmark_builds import running
+from benchmark_builds import tree_at
 from series_base import Base
 from series_base import patched_tree
+from series_process import SeriesError
 
-# Each row's label, the worker's job, and the unit of what is measured.
+
+class Row(NamedTuple):
+  label: str
+  # What benchmark_worker.py runs, and the quantity that it measures.
+  job: str
+  unit: str
+
+
 BUILDING_ROWS = (
-    ("Building contents, field off", "field_off", "ms"),
-    ("- peak memory", "field_off", "MB"),
-    ("Building contents, field on", "field_on", "ms"),
-    ("- peak memory", "field_on", "MB"),
-    ("Characters in that prompt", "field_on", "k"),
-    ("Building a first message", "message", "ms"),
-    ("- peak memory", "message", "MB"),
-    ("Bytes in that message", "message", "kB"),
+    Row("Building contents, field off", "field_off", "ms"),
+    Row("- peak memory", "field_off", "MB"),
+    Row("Building contents, field on", "field_on", "ms"),
+    Row("- peak memory", "field_on", "MB"),
+    Row("Characters in that prompt", "field_on", "k"),
+    Row("Building a first message", "message", "ms"),
+    Row("- peak memory", "message", "MB"),
+    Row("Bytes in that message", "message", "kB"),
 )
 EXCHANGE_ROWS = (
-    ("An ordinary exchange", "exchange", "ms"),
-    ("A resume", "resume", "ms"),
-    ("An exchange after a rewind", "rewind", "ms"),
+    Row("An ordinary exchange", "exchange", "ms"),
+    Row("A resume", "resume", "ms"),
+    Row("An exchange after a rewind", "rewind", "ms"),
 )
+CHUNKS_ROW = Row("A streamed reply, an event a chunk", "chunks", "ms")
+STATUSES_ROW = Row("A reply of progress statuses", "statuses", "ms")
+STORAGE_ROWS = (
+    Row("Stored for a 1 MB file, streamed", "file_streamed", "stored"),
+    Row("Stored for a 1 MB file, unary", "file_unary", "stored"),
+)
+PARTS = ("history", "replies", "storage")
 # A longer history gets only the building rows, and fewer rounds.
 LONG_HISTORY = 10_000
-ROUNDS, SLOW_ROUNDS = 9, 3
+ROUNDS, SLOW_ROUNDS = 15, 3
+# The long reply has this many times the chunks of the short one.
+LONGER = 10
+
+# One figure for each build: "stock", "series" and perhaps "earlier".
+Figures = dict[str, float]
 
 
-class Process:
-  """One of the benchmark's scripts, with one source tree imported."""
+class Benchmark:
+  """Prints rows as it measures them, and keeps what the targets need."""
 
-  def __init__(self, process: subprocess.Popen[str]) -> None:
-    self._process = process
+  def __init__(self, builds: dict[str, Process], args: argparse.Namespace):
+    self._builds = builds
+    self._args = args
+    # Each target's label, the measured figure, its limit and their unit.
+    self._targets: list[tuple[str, float, float, str]] = []
+    # Each row's ratio to the earlier commit, and the row's name.
+    self._changes: list[tuple[float, str]] = []
 
-  def read(self) -> str:
-    line = self._process.stdout.readline() if self._process.stdout else ""
-    if not line:
-      sys.exit("error: A process of the benchmark failed; see its output.")
-    return line.strip()
+  def history(self) -> None:
+    self._print_header("Events")
+    for size in self._args.events:
+      is_long = size > LONG_HISTORY
+      for row in BUILDING_ROWS + (() if is_long else EXCHANGE_ROWS):
+        self._row(row, size, SLOW_ROUNDS if is_long else ROUNDS)
+    if self._changes:
+      ratio, name = max(self._changes)
+      label = f"The worst row against {self._args.against} ({name})"
+      self._targets.append((label, ratio, 1.1, "x"))
 
-  def measure(self, job: str, size: int, unit: str) -> float:
-    print(job, size, unit, file=self._process.stdin, flush=True)
-    return float(self.read())
+  def replies(self) -> None:
+    size = self._args.chunks
+    self._print_header("Length")
+    chunks = self._row(CHUNKS_ROW, size, ROUNDS)
+    if "earlier" in chunks:
+      label = f"{size:,} chunks against {self._args.against}"
+      ratio = chunks["series"] / chunks["earlier"]
+      self._targets.append((label, ratio, 1, "x"))
+    statuses = self._row(STATUSES_ROW, size, SLOW_ROUNDS, "statuses")
+    ratio = statuses["series"] / statuses["stock"]
+    self._targets.append((f"{size:,} statuses against stock", ratio, 1, "x"))
+    self._time_per_chunk(size)
 
+  def storage(self) -> None:
+    self._print_header("The peer's tool calls")
+    for row in STORAGE_ROWS:
+      one, ten = (self._row(row, calls, 1)["series"] for calls in (1, 10))
+      self._targets.append((row.label, max(one, ten), 7, " MB"))
+      # Each call adds a little text. One more copy of the file would add 20%.
+      self._targets.append(("- ten calls against one", ten / one, 1.05, "x"))
 
-@contextlib.contextmanager
-def running(script: str, tree: Path, *args: str) -> Iterator[Process]:
-  path = Path(__file__).with_name(script)
-  with subprocess.Popen(
-      [sys.executable, "-Wignore", str(path), *args],
-      # The peer listens on loopback, which a proxy cannot reach.
-      env=os.environ | {"PYTHONPATH": str(tree / "src"), "no_proxy": "*"},
-      stdin=subprocess.PIPE,
-      stdout=subprocess.PIPE,
-      text=True,
-  ) as process:
-    try:
-      yield Process(process)
-    finally:
-      process.terminate()
+  def print_targets(self) -> None:
+    if self._targets:
+      print("\n| Target | Measured | At most | Result |\n|---|--:|--:|---|")
+    for label, figure, limit, unit in self._targets:
+      result = "met" if figure <= limit else "MISSED"
+      print(f"| {label} | {figure:.2f}{unit} | {limit}{unit} | {result} |")
 
+  def _print_header(self, size: str) -> None:
+    names = [size, "Stock", "Series", "Ratio"]
+    if commit := self._args.against:
+      names += [commit, f"Ratio to {commit}"]
+    print(f"\n| Measure | {' | '.join(names)} |\n|---|{'--:|' * len(names)}")
 
-def print_row(
-    stock: Process,
-    ours: Process,
-    row: tuple[str, str, str],
-    size: int,
-    rounds: int,
-) -> None:
-  label, job, unit = row
-  # Stock has no such field.
-  stock_job = "field_off" if job == "field_on" else job
-  # Alternating lets a busy machine slow both sides alike. The first pair warms
-  # up. Only times vary from round to round.
-  pairs = [
-      (stock.measure(stock_job, size, unit), ours.measure(job, size, unit))
-      for _ in range(rounds + 1 if unit == "ms" else 1)
-  ][-rounds:]
-  print(
-      f"| {label} | {size:,} |"
-      f" {statistics.median(a for a, _ in pairs):,.1f} {unit} |"
-      f" {statistics.median(b for _, b in pairs):,.1f} {unit} |"
-      f" {statistics.median(b / a for a, b in pairs):.2f}x |",
-      flush=True,
-  )
+  def _row(self, row: Row, size: int, rounds: int, noun: str = "") -> Figures:
+    """Prints a row, and returns each build's lowest figure.
+
+    Other work on the machine only ever adds time, so the lowest is the truest.
+    The builds take turns, so that each of them meets the quiet moments.
+    """
+    # Only times vary from round to round. The extra round warms up.
+    rounds = (self._args.rounds or rounds) + 1 if row.unit == "ms" else 1
+    samples: dict[str, list[float]] = {name: [] for name in self._builds}
+    for _ in range(rounds):
+      for name, build in self._builds.items():
+        stock_lacks_field = name == "stock" and row.job == "field_on"
+        job = "field_off" if stock_lacks_field else row.job
+        samples[name].append(build.measure(job, size, row.unit))
+    best = {name: min(figures) for name, figures in samples.items()}
+
+    unit = "MB" if row.unit == "stored" else row.unit
+    cells = [row.label, f"{size:,} {noun}".strip()]
+    cells += [f"{best[name]:,.1f} {unit}" for name in ("stock", "series")]
+    cells.append(f"{best['series'] / best['stock']:.2f}x")
+    if "earlier" in best:
+      change = best["series"] / best["earlier"]
+      cells += [f"{best['earlier']:,.1f} {unit}", f"{change:.2f}x"]
+      self._changes.append((change, f"{row.job}, {size:,} events, {unit}"))
+    print(f"| {' | '.join(cells)} |", flush=True)
+    return best
+
+  def _time_per_chunk(self, size: int) -> None:
+    """Prints the time for each chunk of a short reply and of a long one.
+
+    Stock is left out. It copies the whole reply so far into each event, so its
+    time and memory grow with the square of the chunks.
+    """
+    print(
+        f"\n| Time for each chunk | Of {size:,} | Of {size * LONGER:,} | Ratio"
+        " |\n|---|--:|--:|--:|"
+    )
+    labels = {"series": "Series", "earlier": self._args.against}
+    for name in filter(self._builds.__contains__, labels):
+      measure = self._builds[name].measure
+      shorts, longs = [], []
+      for _ in range(self._args.rounds or SLOW_ROUNDS):
+        # Both samples hold as many chunks, so they meet as much noise.
+        shorts.append(sum(measure("chunks", size, "ms") for _ in range(LONGER)))
+        longs.append(measure("chunks", size * LONGER, "ms"))
+      short, long = (min(times) / (size * LONGER) for times in (shorts, longs))
+      print(
+          f"| {labels[name]} | {short:.3f} ms | {long:.3f} ms |"
+          f" {long / short:.2f}x |",
+          flush=True,
+      )
+      if name == "series":
+        label = f"Time for each chunk, {size * LONGER:,} against {size:,}"
+        self._targets.append((label, long / short, 1.3, "x"))
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -107,17 +181,30 @@ def parse_arguments() -> argparse.Namespace:
       help=f"history lengths; exchanges are measured up to {LONG_HISTORY}",
   )
   parser.add_argument(
-      "--chunks", type=int, default=1000, help="in the streamed reply"
+      "--chunks",
+      type=int,
+      default=1000,
+      help=(
+          f"or statuses, in a reply; the long reply has {LONGER} times as many"
+      ),
   )
   parser.add_argument(
       "--rounds",
       type=int,
-      help=f"default: {ROUNDS}; {SLOW_ROUNDS} for chunks and longer histories",
+      help=f"default: {ROUNDS}; {SLOW_ROUNDS} for the rows that take seconds",
   )
   parser.add_argument(
       "--tree",
       type=Path,
       help="an ADK tree, such as work, in place of patches/",
+  )
+  parser.add_argument(
+      "--against",
+      metavar="COMMIT",
+      help="also measures the series as it was at this commit",
+  )
+  parser.add_argument(
+      "--only", nargs="+", choices=PARTS, default=PARTS, help="default: all"
   )
   args = parser.parse_args()
   too_few_rounds = args.rounds is not None and args.rounds < 1
@@ -128,30 +215,41 @@ def parse_arguments() -> argparse.Namespace:
   return args
 
 
-def main() -> None:
-  args = parse_arguments()
+def run(args: argparse.Namespace) -> None:
   base = Base.pinned()
-  print(
-      f"google-adk {base.version}, Python {platform.python_version()},"
-      f" {platform.machine()}, {os.cpu_count()} cores. Times are the calling"
-      " process's CPU time.\n\n"
-      "| Measure | Events | Stock | Series | Ratio |\n|---|--:|--:|--:|--:|"
-  )
   with contextlib.ExitStack() as stack:
     start = stack.enter_context
     temp = start(tempfile.TemporaryDirectory())
-    stock_tree = base.unpack(Path(temp, "stock"))
-    our_tree = args.tree or patched_tree(Path(temp, "ours"))
-    card_url = start(running("benchmark_peer.py", stock_tree)).read()
-    stock = start(running("benchmark_worker.py", stock_tree, card_url))
-    ours = start(running("benchmark_worker.py", our_tree, card_url))
-    for size in args.events:
-      is_long = size > LONG_HISTORY
-      rounds = args.rounds or (SLOW_ROUNDS if is_long else ROUNDS)
-      for row in BUILDING_ROWS + (() if is_long else EXCHANGE_ROWS):
-        print_row(stock, ours, row, size, rounds)
-    row = ("A streamed reply, an event a chunk", "chunks", "ms")
-    print_row(stock, ours, row, args.chunks, args.rounds or SLOW_ROUNDS)
+    trees = {}
+    if args.against:
+      trees["earlier"] = tree_at(args.against, Path(temp, "earlier"))
+    trees["stock"] = base.unpack(Path(temp, "stock"))
+    trees["series"] = args.tree or patched_tree(Path(temp, "series"))
+    print(
+        f"google-adk {base.version}, Python {platform.python_version()},"
+        f" {platform.machine()}, {os.cpu_count()} cores. Times are the calling"
+        " process's CPU time, in its best round."
+    )
+    card_url = start(running("benchmark_peer.py", trees["stock"])).read()
+    builds = {
+        name: start(running("benchmark_worker.py", tree, card_url))
+        for name, tree in trees.items()
+    }
+    benchmark = Benchmark(builds, args)
+    if "history" in args.only:
+      benchmark.history()
+    if "replies" in args.only:
+      benchmark.replies()
+    if "storage" in args.only:
+      benchmark.storage()
+    benchmark.print_targets()
+
+
+def main() -> None:
+  try:
+    run(parse_arguments())
+  except SeriesError as e:
+    sys.exit(f"error: {e}")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 import socket
+from typing import Any
 
 from a2a.server.agent_execution import AgentExecutor
 from a2a.server.agent_execution import RequestContext
@@ -21,7 +22,11 @@ import uvicorn
 
 
 class Executor(AgentExecutor):
-  """Pauses for "Book it.", streams for "Send N chunks.", else just answers."""
+  """Answers at once, unless the request is one of these three.
+
+  It pauses for "Book it.", splits its answer for "Send N chunks.", and reports
+  its progress first for "Send N statuses.".
+  """
 
   async def execute(
       self, context: RequestContext, event_queue: EventQueue
@@ -46,6 +51,10 @@ class Executor(AgentExecutor):
       )
       await task.requires_input(task.new_agent_message([call]))
       return
+    if match := re.fullmatch(r"Send (\d+) statuses\.", request):
+      for number in range(int(match[1])):
+        step = task.new_agent_message([_compat.make_text_part(f"{number:20}")])
+        await task.start_work(step)
     if match := re.fullmatch(r"Send (\d+) chunks\.", request):
       chunks = ["x" * 20] * (int(match[1]) - 1) + ["Streamed."]
     for number, text in enumerate(chunks, 1):
@@ -80,11 +89,14 @@ def main() -> None:
       ],
       capabilities=AgentCapabilities(streaming=True),
   )
+  # On a2a-sdk 1.x the store copies the task for every chunk. A long reply would
+  # then come more slowly than a short one, which changes the caller's time too.
+  options: dict[str, Any] = {"use_copying": False} if _compat.IS_A2A_V1 else {}
   _compat.attach_a2a_routes_to_app(
       app,
       agent_card=card,
       agent_executor=Executor(),
-      task_store=InMemoryTaskStore(),
+      task_store=InMemoryTaskStore(**options),
   )
   print(f"{url}/.well-known/agent-card.json", flush=True)
   config = uvicorn.Config(app, log_level="error", ws="none")

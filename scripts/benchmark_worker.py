@@ -8,11 +8,13 @@ from collections.abc import Callable
 import functools
 import gc
 import json
+import logging
 import sys
 import time
 import tracemalloc
 from typing import Any
 
+from benchmark_storage import stored_megabytes
 from google.adk.a2a import _compat
 from google.adk.agents import BaseAgent
 from google.adk.agents import LlmAgent
@@ -169,6 +171,12 @@ async def prepare(name: str, size: int, peer: RemoteA2aAgent) -> Job:
   if name == "chunks":
     chat = Conversation(0, peer)
     return chat.turn("now", f"Send {size} chunks.", "Streamed.")
+  if name == "statuses":
+    chat = Conversation(0, peer)
+    return chat.turn("now", f"Send {size} statuses.", "Answered.")
+  if name in ("file_streamed", "file_unary"):
+    streaming = name == "file_streamed"
+    return functools.partial(stored_megabytes, size, streaming=streaming)
 
   # Each build stores the peer's last reply in its own way.
   chat = Conversation(size, peer)
@@ -213,11 +221,16 @@ async def thousand_characters(job: Job) -> float:
   return sum(map(len, texts)) / 1e3
 
 
+async def own_result(job: Job) -> float:
+  return float(await job())
+
+
 QUANTITIES = {
     "ms": cpu_milliseconds,
     "MB": peak_megabytes,
     "kB": json_kilobytes,
     "k": thousand_characters,
+    "stored": own_result,
 }
 
 
@@ -235,4 +248,6 @@ async def main() -> None:
 
 
 if __name__ == "__main__":
+  # ADK would warn each time that the scripted model reports no token usage.
+  logging.disable(logging.WARNING)
   asyncio.run(main())
