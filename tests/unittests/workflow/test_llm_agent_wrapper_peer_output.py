@@ -37,6 +37,12 @@ import pydantic
 import pytest
 import uvicorn
 
+
+@pytest.fixture(autouse=True)
+def _feature_on(monkeypatch):
+  monkeypatch.setenv('ADK_ENABLE_A2A_WHOLE_REPLIES', '1')
+
+
 _both_ways = pytest.mark.parametrize('streaming', [False, True])
 
 

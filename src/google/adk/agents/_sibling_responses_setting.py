@@ -28,10 +28,12 @@ ANY_BRANCH: Final = 'any_branch'
 
 
 def parse_setting(value: object) -> bool | Literal['any_branch']:
-  """Returns the setting that a value spells, reading bools as pydantic does.
+  """Returns True, False or 'any_branch' for a value given to the field.
+
+  Anything that pydantic reads as a bool, such as 'yes' or 0, is accepted.
 
   Raises:
-    ValueError: If the value is no setting. The message names the valid ones.
+    ValueError: For any other value. The message names the valid ones.
   """
   if isinstance(value, bool):
     return value

@@ -12,7 +12,7 @@
 # See the License for the specific language governing permissions and
 # limitations under the License.
 
-"""Pairs a user's typed message with the peer's question that it answers."""
+"""Finds the remote agent's question that a user's typed message answers."""
 
 from __future__ import annotations
 
@@ -27,19 +27,24 @@ _QUESTION_CALL_NAMES = frozenset({
 
 
 class PeerQuestions:
-  """Follows the open questions of remote task agents through a session.
+  """Tracks the unanswered questions of remote agents that run in task mode.
 
-  Such a question is stored as an interrupt, but the peer made no call and
-  expects an ordinary message. So the user's next message in the task's scope
-  answers it, as a function response would. A real call, such as a request for
-  confirmation, is only ever answered by its response.
+  When a remote agent asks a question in plain text, ADK stores it as a call
+  that it makes up. The remote agent expects an ordinary message in return, so
+  the user's next message in that task answers the question, just as a function
+  response would. A call that the remote agent really made, such as a request
+  for confirmation, can only be answered by its function response.
   """
 
   def __init__(self) -> None:
     self._scope_by_call_id: dict[str, str] = {}
 
   def answered_by(self, event: Event) -> list[str]:
-    """Reads the next event; returns the questions it answers by a message."""
+    """Returns the call ids of the questions that this event answers by text.
+
+    Call it once for each event of the session, in order, because it also
+    records the questions that the event asks.
+    """
     scope = event.isolation_scope
     if not scope or not event.content or not event.content.parts:
       return []

@@ -12,11 +12,11 @@
 # See the License for the specific language governing permissions and
 # limitations under the License.
 
-"""Lets readers of a request look past the answers that siblings shared.
+"""Helps tools and plugins to skip the shared answers in a model request.
 
-Such an answer has the role `user` and may come last, but it is neither the
-user's turn nor a tool's result. Unlike transient content it is part of the
-history, so a prompt cache covers it.
+A sibling's shared answer has the role `user` and may be the last content, but
+it is neither the user's message nor a tool's result. It is not marked as
+transient, because it is part of the history that a prompt cache should cover.
 """
 
 from __future__ import annotations
@@ -30,8 +30,9 @@ from .llm_request import LlmRequest
 def shared_answer_ids(llm_request: LlmRequest | None) -> set[int]:
   """Returns the `id()` of each content that holds shared answers.
 
-  One that a callback has replaced by a copy is known by its text.
+  If a callback has replaced one by a copy, the copy is recognized by its text.
   """
+  # As lenient as `_is_transient_user_content` about what it is given.
   shared = getattr(llm_request, '_shared_answer_contents', None)
   if not llm_request or not isinstance(shared, list) or not shared:
     return set()

@@ -20,7 +20,6 @@ from google.adk.agents import BaseAgent
 from google.adk.events.event import Event
 from pydantic import BaseModel
 import pytest
-
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
@@ -37,6 +36,12 @@ from tests.unittests.a2a.agent.reply_testing_utils import scripted
 from tests.unittests.a2a.agent.reply_testing_utils import served
 from tests.unittests.a2a.agent.reply_testing_utils import status
 from tests.unittests.a2a.agent.reply_testing_utils import texts_of
+
+
+@pytest.fixture(autouse=True)
+def _feature_on(monkeypatch):
+  monkeypatch.setenv('ADK_ENABLE_A2A_WHOLE_REPLIES', '1')
+
 
 _FINE = [chunk('Fine.'), status('completed')]
 _BAD_PART = data({'no_such_field': 1}, adk_type='function_call')

@@ -30,7 +30,6 @@ from google.adk.workflow import Workflow
 from google.genai import types
 from pydantic import BaseModel
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
@@ -46,6 +45,12 @@ from tests.unittests.a2a.agent.peer_testing_utils import result
 from tests.unittests.a2a.agent.peer_testing_utils import sent_for
 from tests.unittests.a2a.agent.peer_testing_utils import transfer
 from tests.unittests.a2a.agent.peer_testing_utils import write_state
+
+
+@pytest.fixture(autouse=True)
+def _feature_on(monkeypatch):
+  monkeypatch.setenv('ADK_ENABLE_A2A_SCOPED_HISTORY', '1')
+
 
 _CONFIRM = 'adk_request_confirmation'
 _STATE_CHANGE = Event(author='peer', state={'visited': True})

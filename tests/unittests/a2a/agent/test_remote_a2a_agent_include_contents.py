@@ -18,7 +18,6 @@ from google.adk.a2a.agent.config import A2aRemoteAgentConfig
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.workflow import Workflow
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
@@ -32,6 +31,12 @@ from tests.unittests.a2a.agent.peer_testing_utils import reply
 from tests.unittests.a2a.agent.peer_testing_utils import result
 from tests.unittests.a2a.agent.peer_testing_utils import sent_for
 from tests.unittests.a2a.agent.peer_testing_utils import transfer
+
+
+@pytest.fixture(autouse=True)
+def _feature_on(monkeypatch):
+  monkeypatch.setenv('ADK_ENABLE_A2A_SCOPED_HISTORY', '1')
+
 
 _NONE = {'include_contents': 'none'}
 

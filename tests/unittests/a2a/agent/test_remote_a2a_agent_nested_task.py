@@ -21,7 +21,6 @@ from google.adk.a2a.converters.to_adk_event import convert_a2a_task_to_event
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.workflow import Workflow
 import pytest
-
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
@@ -35,6 +34,11 @@ from tests.unittests.a2a.agent.reply_testing_utils import served
 from tests.unittests.a2a.agent.reply_testing_utils import SNAPSHOT
 from tests.unittests.a2a.agent.reply_testing_utils import status
 from tests.unittests.a2a.agent.reply_testing_utils import texts_of
+
+
+@pytest.fixture(autouse=True)
+def _feature_on(monkeypatch):
+  monkeypatch.setenv('ADK_ENABLE_A2A_WHOLE_REPLIES', '1')
 
 
 def _finish(result):

@@ -25,7 +25,6 @@ from google.adk.workflow import Workflow
 from google.genai import types
 from pydantic import BaseModel
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
@@ -34,6 +33,11 @@ from tests.unittests.a2a.agent.peer_testing_utils import content
 from tests.unittests.a2a.agent.peer_testing_utils import every_setup
 from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
 from tests.unittests.a2a.agent.peer_testing_utils import result
+
+
+@pytest.fixture(autouse=True)
+def _feature_on(monkeypatch):
+  monkeypatch.setenv('ADK_ENABLE_A2A_SCOPED_HISTORY', '1')
 
 
 class _City(BaseModel):

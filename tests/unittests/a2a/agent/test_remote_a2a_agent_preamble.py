@@ -17,9 +17,14 @@
 from google.adk.flows.llm_flows.context._fencing import OTHER_AGENT_CONTEXT_PREAMBLE
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 from google.genai import types
-
+import pytest
 from tests.unittests.a2a.agent.peer_testing_utils import event
 from tests.unittests.a2a.agent.peer_testing_utils import sent_for
+
+
+@pytest.fixture(autouse=True)
+def _feature_on(monkeypatch):
+  monkeypatch.setenv('ADK_ENABLE_A2A_SCOPED_HISTORY', '1')
 
 
 def _said(author, text):

@@ -22,7 +22,6 @@ from google.adk.events._internal_metadata import remove_unstored_event
 from google.adk.events.event import Event
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
@@ -35,6 +34,11 @@ from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
 from tests.unittests.a2a.agent.peer_testing_utils import reply
 from tests.unittests.a2a.agent.peer_testing_utils import result
 from tests.unittests.a2a.agent.peer_testing_utils import transfer
+
+
+@pytest.fixture(autouse=True)
+def _feature_on(monkeypatch):
+  monkeypatch.setenv('ADK_ENABLE_A2A_SCOPED_HISTORY', '1')
 
 
 @every_setup

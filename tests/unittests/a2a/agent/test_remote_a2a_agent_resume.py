@@ -18,7 +18,6 @@ from google.adk.a2a.converters.part_converter import convert_a2a_part_to_genai_p
 from google.adk.agents import LoopAgent
 from google.adk.events.event import Event
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
@@ -32,6 +31,11 @@ from tests.unittests.a2a.agent.peer_testing_utils import reply
 from tests.unittests.a2a.agent.peer_testing_utils import result
 from tests.unittests.a2a.agent.peer_testing_utils import sent_for
 from tests.unittests.a2a.agent.peer_testing_utils import write_state
+
+
+@pytest.fixture(autouse=True)
+def _feature_on(monkeypatch):
+  monkeypatch.setenv('ADK_ENABLE_A2A_SCOPED_HISTORY', '1')
 
 
 async def test_answer_to_another_peer_does_not_carry_its_ids():

@@ -24,7 +24,6 @@ from google.adk.events.event_actions import EventActions
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 from google.genai import types
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
@@ -37,6 +36,11 @@ from tests.unittests.a2a.agent.peer_testing_utils import reply
 from tests.unittests.a2a.agent.peer_testing_utils import result
 from tests.unittests.a2a.agent.peer_testing_utils import sent_for
 from tests.unittests.a2a.agent.peer_testing_utils import transfer
+
+
+@pytest.fixture(autouse=True)
+def _feature_on(monkeypatch):
+  monkeypatch.setenv('ADK_ENABLE_A2A_SCOPED_HISTORY', '1')
 
 
 def _rewind(invocation_id):

@@ -24,7 +24,6 @@ from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 from google.genai import types
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
@@ -35,6 +34,12 @@ from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
 from tests.unittests.a2a.agent.peer_testing_utils import read_by
 from tests.unittests.a2a.agent.peer_testing_utils import result
 from tests.unittests.a2a.agent.peer_testing_utils import sent_for
+
+
+@pytest.fixture(autouse=True)
+def _feature_on(monkeypatch):
+  monkeypatch.setenv('ADK_ENABLE_A2A_SCOPED_HISTORY', '1')
+
 
 _FIELD = 'include_sibling_final_responses'
 _CONTEXT = {'branch': 'desk.peer'}

@@ -23,7 +23,6 @@ from google.adk.workflow import JoinNode
 from google.adk.workflow import node
 from google.adk.workflow import Workflow
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
@@ -38,6 +37,11 @@ from tests.unittests.a2a.agent.peer_testing_utils import reply
 from tests.unittests.a2a.agent.peer_testing_utils import result
 from tests.unittests.a2a.agent.peer_testing_utils import sent_for
 from tests.unittests.a2a.agent.peer_testing_utils import transfer
+
+
+@pytest.fixture(autouse=True)
+def _feature_on(monkeypatch):
+  monkeypatch.setenv('ADK_ENABLE_A2A_SCOPED_HISTORY', '1')
 
 
 async def test_finished_task_shares_only_its_result():

@@ -27,7 +27,6 @@ from google.adk.workflow import Workflow
 from google.genai import types
 from pydantic import BaseModel
 import pytest
-
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
@@ -43,6 +42,12 @@ from tests.unittests.a2a.agent.reply_testing_utils import scripted
 from tests.unittests.a2a.agent.reply_testing_utils import served
 from tests.unittests.a2a.agent.reply_testing_utils import status
 from tests.unittests.a2a.agent.reply_testing_utils import texts_of
+
+
+@pytest.fixture(autouse=True)
+def _feature_on(monkeypatch):
+  monkeypatch.setenv('ADK_ENABLE_A2A_WHOLE_REPLIES', '1')
+
 
 _DONE = status('completed')
 _CHUNKS = [

@@ -16,6 +16,7 @@
 
 import itertools
 
+from google.adk.agents import BaseAgent
 from google.adk.agents import LlmAgent
 from google.adk.agents.invocation_context import InvocationContext
 from google.adk.agents.run_config import RunConfig
@@ -26,11 +27,14 @@ from google.adk.events.event import Event
 from google.adk.events.event_actions import EventActions
 from google.adk.events.event_actions import EventCompaction
 from google.adk.models.llm_response import LlmResponse
+from google.adk.runners import InMemoryRunner
 from google.adk.sessions.in_memory_session_service import InMemorySessionService
+from google.adk.tools.function_tool import FunctionTool
 from google.genai import types
 import pytest
 
 from tests.unittests.flows.llm_flows.context.sibling_testing_utils import answer
+from tests.unittests.flows.llm_flows.context.sibling_testing_utils import bookings_agent
 from tests.unittests.flows.llm_flows.context.sibling_testing_utils import call
 from tests.unittests.flows.llm_flows.context.sibling_testing_utils import contents_for
 from tests.unittests.flows.llm_flows.context.sibling_testing_utils import event
@@ -38,6 +42,7 @@ from tests.unittests.flows.llm_flows.context.sibling_testing_utils import guide_
 from tests.unittests.flows.llm_flows.context.sibling_testing_utils import is_compacted
 from tests.unittests.flows.llm_flows.context.sibling_testing_utils import Model
 from tests.unittests.flows.llm_flows.context.sibling_testing_utils import own
+from tests.unittests.flows.llm_flows.context.sibling_testing_utils import result
 from tests.unittests.flows.llm_flows.context.sibling_testing_utils import shared
 from tests.unittests.flows.llm_flows.context.sibling_testing_utils import TEXT
 from tests.unittests.flows.llm_flows.context.sibling_testing_utils import user
@@ -76,6 +81,46 @@ async def _run(events, agent=None, in_flight=()):
   async for item in agent.run_async(context):
     session.events.append(item)
   return session.events
+
+
+class _Desk(BaseAgent):
+  """Runs bookings on 'Book it.', and the guide on any other message."""
+
+  async def _run_async_impl(self, ctx):
+    is_booking = ctx.session.events[-1].content.parts[0].text == 'Book it.'
+    name = 'bookings' if is_booking else 'guide'
+    on_branch = ctx.model_copy(update={'branch': f'desk.{name}'})
+    async for item in self.find_sub_agent(name).run_async(on_branch):
+      yield item
+
+
+async def _approve_after_a_side_question():
+  """Returns the guide's request after an approval, and the request after it.
+
+  While the guide waits for that approval, the user talks to bookings.
+  """
+
+  def pay():
+    return 'Paid.'
+
+  guide = guide_agent(
+      model=Model(replies=[call(None, 'pay'), types.Part(text='Enjoy.')]),
+      tools=[FunctionTool(pay, require_confirmation=True)],
+  )
+  desk = _Desk(name='desk', sub_agents=[bookings_agent(), guide])
+  runner = InMemoryRunner(desk)
+  ids = {'user_id': 'u', 'session_id': 's'}
+  events = await runner.run_debug(['Pay.', 'Book it.'], quiet=True, **ids)
+  (pause,) = [e for e in events if e.long_running_tool_ids]
+  asked = pause.get_function_calls()[0]
+  approval = types.FunctionResponse(
+      id=asked.id, name=asked.name, response={'confirmed': True}
+  )
+  message = types.UserContent(types.Part(function_response=approval))
+  async for _ in runner.run_async(**ids, new_message=message):
+    pass
+  await runner.run_debug('And then?', quiet=True, **ids)
+  return guide.model.requests[1:]
 
 
 async def test_answer_that_lands_in_flight_follows_the_reply():
@@ -192,6 +237,42 @@ async def test_reply_without_a_note_read_what_precedes_it():
 
   assert guide.model.requests[0][1] == shared()
   assert (await contents_for(events))[:4] == guide.model.requests[0]
+
+
+async def test_answer_is_left_out_while_its_question_is():
+  """The request that resumes a call lacks what was asked during the pause."""
+  first, asked, done = user('One'), own(call()), own(result(), role='user')
+  pause = [answer('To one.'), user('Two'), answer('To two.')]
+
+  request = await contents_for([first, asked, *pause, done])
+
+  assert request == [
+      first.content,
+      asked.content,
+      done.content,
+      shared('To one.'),
+  ]
+
+
+async def test_answer_belongs_to_the_question_of_its_own_invocation():
+  """A sibling that was paused too answers the first question late."""
+  first, second = (user(text, invocation_id=text) for text in ('One', 'Two'))
+  late = [answer(f'To {i}.', invocation_id=i) for i in ('Two', 'One', 'Other')]
+  asked, done = own(call()), own(result(), role='user')
+
+  request = await contents_for([first, asked, second, *late, done])
+
+  assert request[3:] == [shared('To One.')]
+
+
+async def test_side_question_and_its_answer_reach_the_model_together():
+  """The user asks a sibling something before approving the receiver's tool."""
+  approved, following = await _approve_after_a_side_question()
+
+  assert approved[-1].parts[0].function_response.response == {'result': 'Paid.'}
+  assert 'Book it.' not in str(approved) and shared() not in approved
+  assert following.count(shared()) == 1
+  assert 'Book it.' in str(following[: following.index(shared())])
 
 
 async def test_note_names_each_answer_once():

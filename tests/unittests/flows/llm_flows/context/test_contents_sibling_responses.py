@@ -353,6 +353,28 @@ async def test_stateful_interaction_gets_no_answers():
   assert request == [question.content]
 
 
+@pytest.mark.parametrize('opted_in', [False, True])
+async def test_stateful_interaction_is_warned_once_for_each_agent(
+    opted_in, caplog
+):
+  """The first request of an interaction, which does get answers, is not."""
+  guide = guide_agent(include_sibling_final_responses=opted_in)
+  cars = guide.clone({'name': 'cars'})
+  await contents_for([event()], guide)
+  assert not caplog.text
+
+  for agent in (guide, cars, guide, cars):
+    request = LlmRequest(previous_interaction_id='p')
+    await contents_for([event()], agent, request=request)
+
+  assert caplog.messages == [
+      f"include_sibling_final_responses has no effect on agent '{name}' because"
+      ' it continues a stateful interaction (previous_interaction_id).'
+      for name in ('guide', 'cars')
+      if opted_in
+  ]
+
+
 @pytest.mark.parametrize(
     'settings, cause',
     [

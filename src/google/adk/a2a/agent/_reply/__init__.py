@@ -12,4 +12,13 @@
 # See the License for the specific language governing permissions and
 # limitations under the License.
 
-"""Reads what a remote peer sends back to a RemoteA2aAgent."""
+"""Reads a peer's reply, when the feature A2A_WHOLE_REPLIES is on.
+
+A peer is the agent at the other end of an A2A connection. Its reply is a
+stream of items: a task, updates of that task, or a message.
+
+`_exchange.py` reads the stream, and has upstream's handlers and the
+application's interceptors turn each item into an event. `_reader.py` decides
+which events to emit at once, and which to hold back. When the stream closes,
+it gives one outcome: an answer, a question or a failure.
+"""

@@ -12,32 +12,26 @@
 # See the License for the specific language governing permissions and
 # limitations under the License.
 
-"""Finds the failures that a reply holds beside a `failed` task."""
+"""Finds the failures that a reply can hold without saying `failed`."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
-from a2a.types import Message
 from a2a.types import Part
 
 from ... import _compat
+from ....events.event import Event
 from ....events.event_actions import EventActions
-from ....utils.content_utils import extract_text_from_content
 from ...converters.part_converter import convert_a2a_part_to_genai_part
 from ...converters.utils import A2A_CLIENT_ERROR_CODE
 from ...converters.utils import A2A_TASK_FAILED_ERROR_CODE
-from ._items import artifact_update_in
+from .._parts import parts_of
+from .._parts import text_of
 from ._items import has_content
-from ._items import Items
-from ._items import parts_of
-from ._items import Response
-from ._items import state_in
-from ._items import status_parts
-
-if TYPE_CHECKING:
-  from .._remote_a2a_agent import RemoteA2aAgent
+from ._items import Item
+from ._outcome import Answer
+from ._outcome import Failure
+from ._outcome import Outcome
+from ._settings import ReplySettings
 
 _EMPTY = "The A2A reply is empty."
 _NOTICES = {
@@ -50,60 +44,74 @@ class BrokenReplyError(Exception):
   """A reply is neither an answer, a question nor a reported failure."""
 
 
-async def with_failures(
-    items: Items, agent: RemoteA2aAgent, request: Message
-) -> Items:
-  """Marks a rejected or canceled task as a failed one is marked.
+class Failures:
+  """Watches the items of one reply for what makes it a failure."""
 
-  Raises:
-    BrokenReplyError: After the last item, if a part cannot be converted, or if
-      the reply is empty and there is a delegation to close or no event to mark.
-  """
-  # What the application's own converters drop, they may drop on purpose.
-  checks_parts = agent._has_default_part_converters()
-  # A task that goes on may have given its result before it paused.
-  is_empty, problem, state = not request.task_id, None, None
-  has_items = False
-  async for response, event in items:
-    has_items, state, parts = True, state_in(response), _parts_in(response)
-    if has_content(parts) or any(part.text != "" for part in parts_of(event)):
-      is_empty = False
-    elif event and event.actions != EventActions(
-        skip_summarization=event.actions.skip_summarization
-    ):
-      is_empty = False
-    if checks_parts and not problem:
-      problem = next(filter(None, map(_conversion_problem, parts)), None)
-    if event and state in _NOTICES:
+  def __init__(self, settings: ReplySettings, *, is_resumed: bool):
+    self._settings = settings
+    self._last_item: Item | None = None
+    self._has_parts = False
+    # A task that goes on may have given its result before it paused.
+    self._is_empty = not is_resumed
+    self._problem: str | None = None
+
+  def check(self, item: Item, event: Event | None) -> None:
+    """Takes note of an item, and marks a rejected or canceled task's event."""
+    self._last_item, parts = item, item.parts
+    self._has_parts = self._has_parts or bool(parts)
+    if self._is_empty and (has_content(parts) or _does_something(event)):
+      self._is_empty = False
+    # Progress is no part of the answer, and what the application's own
+    # converter drops, it may drop on purpose.
+    if self._settings.checks_parts and (item.chunk or item.is_ending):
+      problems = filter(None, map(_conversion_problem, parts))
+      self._problem = self._problem or next(problems, None)
+    if event and item.state in _NOTICES:
       event.error_code = A2A_TASK_FAILED_ERROR_CODE
-      text = extract_text_from_content(event.content)
-      event.error_message = event.error_message or text or _NOTICES[state]
-    if is_empty and event and state == _compat.TS_COMPLETED and not agent.mode:
-      is_empty = False
-      event.error_code = A2A_CLIENT_ERROR_CODE
-      event.error_message = f"{_EMPTY} (remote agent '{agent.name}')"
-    yield response, event
+      notice = text_of(event) or _NOTICES[item.state]
+      event.error_message = event.error_message or notice
 
-  if problem:
-    raise BrokenReplyError(
-        f"A part of the reply cannot be converted: {problem}"
+  def review(self, outcome: Outcome) -> Outcome:
+    """Returns a failure in place of the outcome, if the reply was broken."""
+    event = outcome.event
+    if isinstance(outcome, Failure) and (outcome.error or outcome.task_id):
+      return outcome
+    if self._problem:
+      reason = f"A part of the reply cannot be converted: {self._problem}"
+      return Failure(event, error=BrokenReplyError(reason))
+    is_answer = isinstance(outcome, Answer)
+    if self._last_item and not (is_answer and self._lacks_answer()):
+      return outcome
+    if not event or self._settings.is_task:
+      return Failure(event, error=BrokenReplyError(_EMPTY))
+    event.error_code = A2A_CLIENT_ERROR_CODE
+    event.error_message = f"{_EMPTY} (remote agent '{self._settings.name}')"
+    return Failure(event)
+
+  def _lacks_answer(self) -> bool:
+    """Whether the reply is empty, and the peer did not mean to be silent.
+
+    An ADK agent can run without a word, to set its state or to escalate. Its
+    executor then still names one of its events.
+    """
+    task = self._last_item and self._last_item.task
+    if not self._is_empty or self._settings.is_task or not task:
+      return self._is_empty
+    return self._has_parts or not any(
+        _compat.metadata_get(holder.metadata, "adk_event_id")
+        for holder in (task, *(task.history or ()))
     )
-  if not has_items or (is_empty and state == _compat.TS_COMPLETED):
-    raise BrokenReplyError(_EMPTY)
 
 
-def _parts_in(response: Response) -> Sequence[Part]:
-  if not isinstance(response, tuple):
-    return list(response.parts)
-  if update := artifact_update_in(response):
-    return list(update.artifact.parts)
-  task, status_update = response
-  artifacts = () if status_update else task.artifacts or ()
-  return [*status_parts(task), *(p for a in artifacts for p in a.parts)]
+def _does_something(event: Event | None) -> bool:
+  if not event:
+    return False
+  idle = EventActions(skip_summarization=event.actions.skip_summarization)
+  return any(p.text != "" for p in parts_of(event)) or event.actions != idle
 
 
 def _conversion_problem(part: Part) -> str | None:
-  """Tries the part again, as the converters only log what they skip."""
+  """Converts the part again, as upstream's handlers only log what they skip."""
   if _compat.is_text_part(part) or _compat.file_part_uri(part) is not None:
     return None  # Whether a URI may pass is for the file policy to say.
   try:

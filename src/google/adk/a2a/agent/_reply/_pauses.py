@@ -12,131 +12,138 @@
 # See the License for the specific language governing permissions and
 # limitations under the License.
 
-"""Shows each pause of a peer once, when its task does wait for the user."""
+"""Shows each pause of a peer once, when its task does wait for the user.
+
+A pause is an event with long-running calls. ADK's legacy executor streams each
+such call while it still works, and repeats the last one when the task pauses.
+"""
 
 from __future__ import annotations
+
+import json
 
 from google.genai import types
 
 from ... import _compat
 from ....events.event import Event
 from ...converters.to_adk_event import _create_mock_function_call_for_required_user_input
-from ...converters.to_adk_event import _TASK_RESPONSE_BOUNDARY_STATES
 from ...converters.to_adk_event import MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_AUTH
 from ...converters.to_adk_event import MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_INPUT
+from .._parts import parts_of
+from ._events import event_beside
 from ._items import has_content
-from ._items import Items
-from ._items import parts_of
+from ._items import Item
 from ._items import PAUSED_STATES
-from ._items import Responses
-from ._items import state_in
-from ._items import status_parts
 
 _WAITING = "The remote agent is waiting for a reply."
+# Upstream turns a question in plain text into a call with one of these names.
 _MOCK_NAMES = (
     MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_AUTH,
     MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_INPUT,
 )
 
 
-async def without_stale_opening(responses: Responses) -> Responses:
-  """Drops the task that opens a resumed stream, as it was before the resume.
+class Pauses:
+  """The calls of one reply that wait for the user."""
 
-  If no status follows, as in a unary reply, it is the task as it is now.
-  """
-  opening, is_first = None, True
-  async for response in responses:
-    state = state_in(response)
-    is_task = isinstance(response, tuple) and response[1] is None
-    has_ended = state in _TASK_RESPONSE_BOUNDARY_STATES
-    if is_first and is_task and (state in PAUSED_STATES or not has_ended):
-      opening = response
-    else:
-      opening = opening if state is None else None
-      yield response
-    is_first = False
-  if opening:
-    yield opening
+  def __init__(self) -> None:
+    self._calls: dict[str, types.Part] = {}
+    self._shown_ids: set[str] = set()
+    self._source: Event | None = None
+    self._has_spoken = False
 
+  def hold_calls(self, event: Event) -> list[Event]:
+    """Takes the waiting calls out of an event that comes before the outcome.
 
-async def asking_once(items: Items) -> Items:
-  """Moves the calls that wait for the user to the event that ends the reply.
-
-  ADK's legacy executor streams each such call while it works, and repeats the
-  last of them when the task pauses. A peer that has put its question anywhere
-  but in the status's text is given a call to wait on.
-  """
-  pending: dict[str, types.Part] = {}
-  source = asked = None
-  has_spoken = False
-  async for response, event in items:
-    state = state_in(response)
-    has_spoken = has_spoken or bool(parts_of(event))
-    if state in PAUSED_STATES and isinstance(response, tuple):
-      question = response[0].status.message
-      if asked is not None and asked == question:
-        event = None
-      if event and has_spoken and asked is None and not pending:
-        _add_missing_call(event, response)
-      asked = question or ""
-    if state in (*PAUSED_STATES, _compat.TS_COMPLETED):
-      if source and pending:
-        event = _with_calls(event or _blank(source), pending)
-      pending = {}
-    elif event and event.long_running_tool_ids:
-      calls = _take_pending_calls(event)
+    Returns:
+      The events to emit in its place. If the event holds an interim result of
+      a waiting call, that call comes first, without being marked as waiting.
+    """
+    self._has_spoken = self._has_spoken or bool(parts_of(event))
+    results = [response.id for response in event.get_function_responses()]
+    ids = [
+        id_ for id_ in self._calls.keys() - self._shown_ids if id_ in results
+    ]
+    self._shown_ids.update(ids)
+    shown = [part for id_, part in self._calls.items() if id_ in ids]
+    if event.long_running_tool_ids:
+      calls = _take_calls(event)
       if not event.partial:
-        source, pending = event, pending | calls
-    yield response, event
+        self._source, self._calls = event, self._calls | calls
+    return [event_beside(event, shown), event] if shown else [event]
+
+  def add_calls(self, item: Item, event: Event | None) -> Event | None:
+    """Returns the reply's closing event, with every call that still waits."""
+    if item.state not in (*PAUSED_STATES, _compat.TS_COMPLETED):
+      if event and event.long_running_tool_ids:
+        _take_calls(event)  # Nobody can answer a task that has failed.
+      return event
+    if self._source and self._calls:
+      return self._with_held_calls(event or event_beside(self._source, []))
+    has_spoken = self._has_spoken or parts_of(event)
+    if event and has_spoken and item.state in PAUSED_STATES:
+      _add_missing_call(item, event)
+    return event
+
+  def _with_held_calls(self, event: Event) -> Event:
+    show_question_as_text(event)  # The real calls are the ones to answer.
+    calls = self._calls | _take_calls(event)
+    parts = [p.model_copy(update={"thought": None}) for p in calls.values()]
+    event.content = types.Content(role="model", parts=parts_of(event) + parts)
+    event.long_running_tool_ids = set(calls)
+    return event
 
 
-def _add_missing_call(event: Event, response: _compat.A2AClientEvent) -> None:
-  task = response[0]
+def show_question_as_text(event: Event) -> None:
+  """Turns a question that upstream made into a call back into text."""
+  parts = parts_of(event)
+  for position, part in enumerate(parts):
+    if (call := part.function_call) and call.name in _MOCK_NAMES:
+      prompts = (call.args or {}).values()
+      texts = (p if isinstance(p, str) else json.dumps(p) for p in prompts)
+      parts[position] = types.Part(text="\n".join(texts))
+      waiting = (event.long_running_tool_ids or set()) - {call.id or ""}
+      event.long_running_tool_ids = waiting or None
+
+
+def take_sign_in_link(pause: Event) -> Event | None:
+  """Returns what the peer said in asking to sign in, as an event of text.
+
+  The pause keeps only its call, so that nothing else is shown twice.
+  """
+  calls = [part for part in parts_of(pause) if part.function_call]
+  names = [call.name for call in pause.get_function_calls()]
+  if names != [MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_AUTH]:
+    return None
+  link = event_beside(pause, list(parts_of(pause)))
+  show_question_as_text(link)
+  pause.content = types.Content(role="model", parts=calls)
+  return link
+
+
+def _add_missing_call(item: Item, event: Event) -> None:
+  """Gives a call to wait on to a peer that did not ask in its status's text."""
   # Text has become a call already, unless the application has undone that.
-  texts = [part for part in status_parts(task) if _compat.is_text_part(part)]
-  if has_content(texts) or event.long_running_tool_ids:
+  texts = [part for part in item.parts if _compat.is_text_part(part)]
+  if has_content(texts) or event.long_running_tool_ids or not item.state:
     return
   calls, event.long_running_tool_ids = (
       _create_mock_function_call_for_required_user_input(
-          task.status.state, [types.Part(text=_WAITING)], set()
+          item.state, [types.Part(text=_WAITING)], set()
       )
   )
   event.content = types.Content(role="model", parts=parts_of(event) + calls)
 
 
-def _take_pending_calls(event: Event) -> dict[str, types.Part]:
+def _take_calls(event: Event) -> dict[str, types.Part]:
+  """Removes the calls that wait from the event, and returns them by id."""
   calls, others = {}, []
   for part in parts_of(event):
     call_id = part.function_call and part.function_call.id
     if call_id and call_id in (event.long_running_tool_ids or ()):
-      calls[call_id] = part.model_copy(update={"thought": None})
+      calls[call_id] = part
     else:
       others.append(part)
   event.long_running_tool_ids = None
   event.content = types.Content(role="model", parts=others) if others else None
   return calls
-
-
-def _with_calls(event: Event, pending: dict[str, types.Part]) -> Event:
-  """Beside a real call, a question that became a mock call is only text."""
-  parts = []
-  calls = dict(pending)
-  for call_id, part in _take_pending_calls(event).items():
-    call = part.function_call
-    if call and call.name in _MOCK_NAMES:
-      parts += [types.Part(text=str(v)) for v in (call.args or {}).values()]
-    else:
-      calls[call_id] = part
-  parts = [*parts_of(event), *parts, *calls.values()]
-  event.content = types.Content(role="model", parts=parts)
-  event.long_running_tool_ids = set(calls)
-  return event
-
-
-def _blank(source: Event) -> Event:
-  return Event(
-      author=source.author,
-      invocation_id=source.invocation_id,
-      branch=source.branch,
-      custom_metadata=dict(source.custom_metadata or {}),
-  )

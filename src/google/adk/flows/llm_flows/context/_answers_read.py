@@ -14,14 +14,15 @@
 
 """Keeps a shared answer where its receiver first read it.
 
-An answer can land while the receiver's model call is in flight. In the session
-it then stands before a reply that never saw it. Presented there, it would
-rewrite the past: a prompt cache misses, and a provider that binds thinking
-blocks to the messages before them may refuse the request.
+A sibling's answer can arrive while the receiver's model is writing a reply. In
+the session it then comes before a reply that never saw it. If later requests
+showed it there, their beginning would change: a prompt cache would miss, and a
+provider that ties thinking blocks to the earlier messages may refuse them.
 
-So a reply notes the answers that its request was the first to hold. It names
-each one and the event that it followed, because stores reload by timestamp, and
-that order can differ from the order of arrival.
+So each reply carries a note that lists the answers that were new in its
+request. The note gives the id of each answer and of the event before it,
+because a session store sorts by timestamp, which may not be the order of
+arrival.
 """
 
 from __future__ import annotations
@@ -40,6 +41,7 @@ _ANSWERS_READ_KEY = INTERNAL_METADATA_PREFIX + 'answers_read'
 
 
 def _note_of(event: Event) -> list[dict[str, str]] | None:
+  """Returns the note of new answers that the event carries, if any."""
   metadata = event.custom_metadata
   note = metadata.get(_ANSWERS_READ_KEY) if metadata else None
   return note if isinstance(note, list) else None
@@ -48,13 +50,13 @@ def _note_of(event: Event) -> list[dict[str, str]] | None:
 def note_answers_read(
     event: Event, llm_request: LlmRequest, base_event: Event
 ) -> None:
-  """Notes the request's new answers on the event, if it is the model's reply.
+  """Lists the request's new answers on the event, if it is the model's reply.
 
   Args:
-    event: An event that the request led to. After a transfer or a tool call,
-      that includes other agents' events and those of later requests.
-    llm_request: The request.
-    base_event: Has the author and branch of the request's own replies.
+    event: An event that the request led to. After a transfer or a tool call, it
+      may come from another agent or from a later request, and is left alone.
+    llm_request: The request that was sent to the model.
+    base_event: An event with the author and branch of this request's replies.
   """
   if (
       llm_request._new_answers is not None
@@ -78,18 +80,19 @@ def order_as_read(
     history: list[Event],
     event_ids: Mapping[int, str],
 ) -> tuple[list[tuple[int, Event]], tuple[tuple[str, str], ...]]:
-  """Puts each answer where it was read, or past the replies that missed it.
+  """Gives each answer the position at which the receiver first read it.
 
-  A reply without a note moves nothing: its position says what it read.
+  An answer that no reply has read goes after the last reply with a note. A
+  reply without a note is taken to have read all the answers before it.
 
   Args:
     answers: Each answer, with the position of the event that it precedes.
-    history: The receiver's history, with other agents' events presented.
-    event_ids: The id of the stored event behind each position in `history`.
+    history: The receiver's conversation, without the answers.
+    event_ids: The id of the stored event at each position of `history`.
 
   Returns:
-    The answers in the order of reading, and for each that is not yet read, its
-    id and that of the event it follows.
+    All the answers with their positions, in the order of reading. Then, for
+    each answer that no reply has read, its id and that of the event before it.
   """
   position_after = {event_id: i + 1 for i, event_id in event_ids.items()}
   indexes = {answer.id: i for i, (_, answer) in enumerate(answers)}
@@ -112,7 +115,7 @@ def order_as_read(
 def answers_missed_by(
     events: list[Event], index: int, sibling_filter: SiblingResponseFilter
 ) -> list[Event]:
-  """Returns the answers that landed while `events[index]` was in flight."""
+  """Returns the answers that came too late for the reply at `events[index]`."""
   reply = events[index]
   if (note := _note_of(reply)) is None:
     return []

@@ -14,9 +14,9 @@
 
 """Puts siblings' answers into a model request, changing no stored event.
 
-Answers pass through compaction like any other event, and are then set aside.
-They never enter call pairing, which drops what lies between a call and its
-latest result, so the rest of the request is as it would be without them.
+The answers go through compaction like any other event. They are then set aside
+while ADK pairs each tool call with its result, because that step drops the
+events between the two. Afterwards they are quoted and put back.
 """
 
 from __future__ import annotations
@@ -41,15 +41,18 @@ class SharedAnswers:
 
   def __init__(self, sibling_filter: SiblingResponseFilter):
     self.filter = sibling_filter
-    # What a reply to this request notes; see `order_as_read`.
+    # The contents of the request that quote answers.
+    self.contents: list[types.Content] = []
+    # The answers that no earlier request held. See `order_as_read`.
     self.new_answers: tuple[tuple[str, str], ...] = ()
     self._event_ids: dict[int, str] = {}
+    # Event ids of the user's latest message: by invocation, and for any (None).
+    self._questions: dict[str | None, str] = {}
+    self._question_of: dict[int, str | None] = {}
     self._parts: dict[int, list[types.Part]] = {}
     self._unplaced: list[Event] = []
     # Each answer, with the position in the history of the event it precedes.
     self._answers: list[tuple[int, Event]] = []
-    # The contents that quote them.
-    self.contents: list[types.Content] = []
 
   @classmethod
   def prepare(
@@ -59,10 +62,15 @@ class SharedAnswers:
       branch: str | None,
       isolation_scope: str | None,
       events: list[Event],
+      is_stateful: bool = False,
   ) -> SharedAnswers | None:
-    """Returns a collector, or None where `SiblingResponseFilter` gives none."""
+    """Returns a collector if `SiblingResponseFilter.prepare` gives a filter."""
     sibling_filter = SiblingResponseFilter.prepare(
-        agent, branch=branch, isolation_scope=isolation_scope, events=events
+        agent,
+        branch=branch,
+        isolation_scope=isolation_scope,
+        events=events,
+        is_stateful=is_stateful,
     )
     return cls(sibling_filter) if sibling_filter else None
 
@@ -84,7 +92,7 @@ class SharedAnswers:
     return answers_missed_by(events, index, self.filter)
 
   def set_aside(self, event: Event, position: int) -> bool:
-    """Returns whether the event is an answer, and keeps its place.
+    """Returns whether the event is an answer. If so, remembers its place.
 
     Args:
       event: The next event of the conversation.
@@ -92,7 +100,12 @@ class SharedAnswers:
     """
     if self.holds(event):
       self._unplaced.append(event)
+      self._question_of[id(event)] = self._questions.get(
+          event.invocation_id, self._questions.get(None)
+      )
       return True
+    if event.author == 'user' and not event.get_function_responses():
+      self._questions[event.invocation_id] = self._questions[None] = event.id
     self._event_ids[position] = event.id
     if self._unplaced and not event.get_function_responses():
       self._place_before(position)
@@ -110,13 +123,13 @@ class SharedAnswers:
 
     Args:
       contents: The content of each event in `paired` that has one.
-      history: The events among which the answers were set aside.
-      paired: The same events after call pairing.
+      history: The conversation without the answers.
+      paired: What is left of `history` once calls and results are paired.
     """
     self._place_before(len(history))
     positions = {event.id: i for i, event in enumerate(history)}
     answers, self.new_answers = order_as_read(
-        self._answers, history, self._event_ids
+        self._answers_with_a_question(history, paired), history, self._event_ids
     )
     waiting = deque(answers)
 
@@ -135,6 +148,21 @@ class SharedAnswers:
     if waiting:
       result.append(self._quote([answer for _, answer in waiting]))
     return result
+
+  def _answers_with_a_question(
+      self, history: list[Event], paired: list[Event]
+  ) -> list[tuple[int, Event]]:
+    """Returns the answers, except those whose question pairing has dropped.
+
+    The request that resumes a paused call lacks what the user said during the
+    pause. An answer to that would make no sense there. The next one holds both.
+    """
+    dropped_ids = {e.id for e in history} - {e.id for e in paired}
+    return [
+        (position, answer)
+        for position, answer in self._answers
+        if self._question_of[id(answer)] not in dropped_ids
+    ]
 
   def _place_before(self, position: int) -> None:
     self._answers += [(position, answer) for answer in self._unplaced]

@@ -12,13 +12,13 @@
 # See the License for the specific language governing permissions and
 # limitations under the License.
 
-"""Says who is a sibling and what is an answer, for an agent that opts in.
+"""Decides which events of other branches an agent may read as answers.
 
-Branches keep agents from reading each other's tool calls and results, and hide
-their answers along with them. This filter lets the answers through.
+A branch hides an agent's tool calls and results from other agents, and its
+answers too. An agent that sets `include_sibling_final_responses`, the receiver,
+is shown the answers of its siblings: the branches with the same parent.
 
-It only adds context and is no privacy boundary: an answer says whatever its
-author's model chose to repeat from a tool result.
+This is no privacy boundary, because an answer may repeat a tool's result.
 """
 
 from __future__ import annotations
@@ -40,7 +40,7 @@ logger = logging.getLogger('google_adk.' + __name__)
 
 _OWN_BRANCH = 'own branch'
 
-# Derived by exclusion, so a kind of part that google-genai adds stays private.
+# Every field but these four counts, so a new kind of part is never shared.
 _NON_TEXT_PART_FIELDS = frozenset(types.Part.model_fields) - {
     'text',
     'thought',
@@ -79,7 +79,7 @@ def _text_parts(event: Event) -> list[types.Part]:
 
 
 def _why_no_answer(event: Event) -> str | None:
-  """Returns the rule by which the event's text is no answer, if there is one.
+  """Returns why the event is not a final answer, or None if it is one.
 
   `Event.is_final_response` is too wide here: it also accepts errors, pending
   long-running calls and tool results marked `skip_summarization`.
@@ -113,8 +113,8 @@ def log_withheld(agent_name: str, event: Event, rule: str) -> None:
   )
 
 
-def _warn_if_never_eligible(agent: Any) -> bool:
-  """Returns whether the agent's own settings rule sharing out, warning once."""
+def _warn_if_ineligible(agent: Any, is_stateful: bool) -> bool:
+  """Returns whether the agent cannot get answers. If so, it is warned once."""
   if agent.mode == AgentMode.TASK:
     cause = "it runs in 'task' mode"
   elif agent.mode == AgentMode.SINGLE_TURN:
@@ -125,6 +125,8 @@ def _warn_if_never_eligible(agent: Any) -> bool:
     )
   elif agent.include_contents != 'default':
     cause = f"it has include_contents='{agent.include_contents}'"
+  elif is_stateful:
+    cause = 'it continues a stateful interaction (previous_interaction_id)'
   else:
     return False
   if agent.name not in agent._sibling_warning_names:
@@ -165,8 +167,9 @@ class SiblingResponseFilter:
       branch: str | None,
       isolation_scope: str | None,
       events: list[Event],
+      is_stateful: bool = False,
   ) -> SiblingResponseFilter | None:
-    """Returns the filter, or None unless the agent opted in and is eligible.
+    """Returns the filter, or None if the agent is to get no shared answers.
 
     Args:
       agent: The receiver. If it has `include_sibling_final_responses`, it also
@@ -174,15 +177,15 @@ class SiblingResponseFilter:
       branch: The branch that the receiver runs on.
       isolation_scope: The task that the receiver runs in, if any.
       events: The session's events, read only to recognize a tool's branch.
+      is_stateful: Whether the model's server keeps the history.
     """
     setting = getattr(agent, 'include_sibling_final_responses', False)
     if isinstance(setting, str):
       # Assignment and clone() do not validate, and a typo must not mean off.
       setting = parse_setting(setting)
-    # Named values rather than truthiness: mocked agents return a truthy Mock.
     if setting not in (True, ANY_BRANCH):
       return None
-    if _warn_if_never_eligible(agent) or isolation_scope is not None:
+    if _warn_if_ineligible(agent, is_stateful) or isolation_scope is not None:
       return None
     return cls.for_branch(
         agent.name, branch, events, any_branch=setting == ANY_BRANCH
@@ -197,7 +200,7 @@ class SiblingResponseFilter:
       *,
       any_branch: bool = False,
   ) -> SiblingResponseFilter | None:
-    """Returns the filter, or None where there is no branch, or a tool's."""
+    """Returns the filter, or None if there is no branch or it is a tool's."""
     if not branch:
       return None
     path = _BranchPath.from_string(branch)
@@ -207,14 +210,14 @@ class SiblingResponseFilter:
     return sibling_filter
 
   def is_own_branch(self, branch: str | None) -> bool:
-    """Whether the receiver sees `branch` anyway: its own, or an ancestor."""
+    """Whether `branch` is the receiver's own, or one of its ancestors."""
     return self._rule_for(branch) == _OWN_BRANCH
 
   def answer_parts(self, event: Event) -> list[types.Part]:
-    """Returns the text parts to share, or none if the event is no answer.
+    """Returns the text parts to share, or [] if the event is no answer.
 
-    An event on a branch that the receiver sees anyway has nothing to share.
-    The parts are the stored ones, and only their text may cross.
+    An event that the receiver sees anyway also gives []. The parts are the
+    stored objects, so pass on only their text, and do not change them.
     """
     if self._rule_for(event.branch) or event.author == self._agent_name:
       return []
@@ -222,7 +225,7 @@ class SiblingResponseFilter:
     return parts if parts and not _why_no_answer(event) else []
 
   def why_withheld(self, event: Event) -> str:
-    """Names the rule by which `answer_parts` shares nothing of the event."""
+    """Returns a few words on why `answer_parts` does not share the event."""
     if event.isolation_scope is not None:
       return 'inside a task'
     if rule := self._rule_for(event.branch) or _why_no_answer(event):
@@ -236,7 +239,7 @@ class SiblingResponseFilter:
     return self._rule_by_branch[branch]
 
   def _why_not_shared(self, path: _BranchPath) -> str | None:
-    """Returns the rule by which a branch shares nothing, if there is one."""
+    """Returns why a branch's answers are not shared, or None if they are."""
     if path == self._branch or self._branch.is_descendant_of(path):
       return _OWN_BRANCH
     if self._any_branch:
@@ -248,20 +251,24 @@ class SiblingResponseFilter:
     return 'tool branch' if self._is_tool_segment(path.segments[-1]) else None
 
   def _may_be_tool_segment(self, segment: str) -> bool:
-    """Also counts a run id that is no number: its call may not be loaded."""
+    """Whether a tool call made this part of a branch, or may have made it.
+
+    The call may not be among the loaded events, so any run id that is not a
+    number is taken to be a call's id.
+    """
     run_id = segment.partition('@')[2]
     return self._is_tool_segment(segment) if run_id.isdigit() else bool(run_id)
 
   def _is_tool_segment(self, segment: str) -> bool:
-    """Whether `segment` is `name@<call id>` rather than `name@<run id>`."""
+    """Whether a tool call made this part of a branch, as `name@<call id>`."""
     name, _, run_id = segment.partition('@')
     if not run_id:
       return False
-    # ADK's own ids give a tool away even when its call was not loaded.
+    # An id that ADK made belongs to a call, even if that call is not loaded.
     if run_id.startswith(AF_FUNCTION_CALL_ID_PREFIX):
       return True
     names = self._call_names_by_id.get(run_id, set())
-    # Run ids count from 1, and so do some models' call ids.
+    # A number may be a node's run id or a call id, so the name must match too.
     return name in names if run_id.isdigit() else bool(names)
 
   @functools.cached_property

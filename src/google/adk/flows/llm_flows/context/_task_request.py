@@ -12,7 +12,7 @@
 # See the License for the specific language governing permissions and
 # limitations under the License.
 
-"""Finds the request of a task that no function call delegated."""
+"""Finds the original request of a task that no function call started."""
 
 from __future__ import annotations
 
@@ -25,19 +25,19 @@ from ....events.event import Event
 def find_task_request(
     events: list[Event], user_content: types.Content
 ) -> types.Content | None:
-  """Returns the task's first turn, given the input that it was run with.
+  """Returns the content that the task's model should read as its first turn.
 
-  A message that joins a paused task becomes the input of the root node, and so
-  of a task that is the root or follows START. It takes the place of the message
-  that opened the invocation, which is the request.
+  Usually that is the task's input. But if the task is the root agent or follows
+  START, the user's reply to its question becomes its input. The first turn is
+  then the message that opened the invocation.
 
   Args:
     events: The events that the model's request is built from.
     user_content: The task's input in this run.
 
   Returns:
-    The request, or None if the input is a follow-up and the request is not
-    among `events`.
+    The request, or None if the input is the user's reply and the message that
+    opened the invocation is not among `events`.
   """
   requests: dict[str, types.Content] = {}
   for event in get_active_events(events):
@@ -52,9 +52,10 @@ def find_task_request(
 
 
 def _is_same_message(a: types.Content, b: types.Content) -> bool:
-  """Whether one content was made from the other, and is not merely equal.
+  """Whether the two contents share their first part, as the same object.
 
-  A node's output may equal what the user types later. Taking it for the
-  follow-up would show the task a request that the node was there to rewrite.
+  Comparing by value would be wrong. An earlier node may rewrite the user's
+  request, and its output may equal what the user types later. If that output
+  were taken for the user's reply, the task would read the unrewritten request.
   """
   return bool(a.parts and b.parts and a.parts[0] is b.parts[0])

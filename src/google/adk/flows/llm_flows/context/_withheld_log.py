@@ -12,7 +12,7 @@
 # See the License for the specific language governing permissions and
 # limitations under the License.
 
-"""Tells, at DEBUG, what an opted-in agent's request leaves out and why."""
+"""Logs at DEBUG which events a receiver of shared answers is not shown."""
 
 from __future__ import annotations
 
@@ -30,10 +30,11 @@ def log_withheld_since_last_reply(
     events: list[Event],
     sibling_filter: SiblingResponseFilter,
 ) -> None:
-  """Logs the events of other branches, tasks and rewound turns left out.
+  """Logs each event that was withheld since the agent's previous request.
 
-  It reads back past the agent's last reply, to the event that the reply
-  followed, since what landed during that request has not been logged yet.
+  These are the events of other branches, of tasks and of rewound turns. The
+  search goes back past the agent's last reply, to the event before it that the
+  agent saw. What arrived while the model wrote that reply is not logged yet.
   """
   if not logger.isEnabledFor(logging.DEBUG):
     return

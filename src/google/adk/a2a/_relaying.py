@@ -1,0 +1,71 @@
+# Copyright 2026 Google LLC
+#
+# Licensed under the Apache License, Version 2.0 (the "License");
+# you may not use this file except in compliance with the License.
+# You may obtain a copy of the License at
+#
+#     http://www.apache.org/licenses/LICENSE-2.0
+#
+# Unless required by applicable law or agreed to in writing, software
+# distributed under the License is distributed on an "AS IS" BASIS,
+# WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+# See the License for the specific language governing permissions and
+# limitations under the License.
+
+"""Lets an agent that is served over A2A pass on its own peer's chunks.
+
+A served run does not ask for streaming, because every model in it would then
+stream. So a RemoteA2aAgent in it would hold its peer's answer back to the end,
+and the server's own callers would get nothing until then.
+"""
+
+from __future__ import annotations
+
+import contextvars
+from typing import Any
+
+from a2a.types import TaskStatusUpdateEvent
+
+from . import _compat
+from ..events._internal_metadata import INTERNAL_METADATA_PREFIX
+from ..events.event import Event
+
+_IS_SERVED = contextvars.ContextVar("adk_a2a_is_served", default=False)
+_EVENT_KEY = INTERNAL_METADATA_PREFIX + "a2a_relayed_chunk"
+_MESSAGE_KEY = "adk_partial"
+
+
+def mark_run_as_served() -> None:
+  """Marks the current asyncio task, and those it starts, as a served run."""
+  _IS_SERVED.set(True)
+
+
+def is_served() -> bool:
+  return _IS_SERVED.get()
+
+
+def note_partial_event(event: Event) -> None:
+  """Marks a peer's chunk in a served run, for `mark_partial_status`."""
+  if is_served():
+    event.custom_metadata = {**(event.custom_metadata or {}), _EVENT_KEY: True}
+
+
+def mark_partial_status(event: Event, update: Any) -> None:
+  """Marks the status that the legacy executor has made of a relayed chunk.
+
+  The caller could not otherwise tell it from a report of progress.
+  """
+  is_status = isinstance(update, TaskStatusUpdateEvent)
+  if is_served() and is_status and event.partial is True:
+    message = _compat.normalize_message(update.status.message)
+    if message and _EVENT_KEY in (event.custom_metadata or {}):
+      metadata = {**_compat.meta_to_dict(message.metadata), _MESSAGE_KEY: True}
+      _compat.set_struct_metadata(message, metadata)
+
+
+def is_partial_status(update: Any) -> bool:
+  """Whether a status update is a chunk that `mark_partial_status` marked."""
+  if not update or update.status.state != _compat.TS_WORKING:
+    return False
+  message = _compat.normalize_message(update.status.message)
+  return bool(message and _compat.metadata_get(message.metadata, _MESSAGE_KEY))

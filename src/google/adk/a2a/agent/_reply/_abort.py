@@ -1,0 +1,81 @@
+# Copyright 2026 Google LLC
+#
+# Licensed under the Apache License, Version 2.0 (the "License");
+# you may not use this file except in compliance with the License.
+# You may obtain a copy of the License at
+#
+#     http://www.apache.org/licenses/LICENSE-2.0
+#
+# Unless required by applicable law or agreed to in writing, software
+# distributed under the License is distributed on an "AS IS" BASIS,
+# WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+# See the License for the specific language governing permissions and
+# limitations under the License.
+
+"""Stops waiting for a peer when the run is aborted, and cancels its task."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from typing import Any
+
+from a2a import types as a2a_types
+from a2a.client import Client
+
+from ... import _compat
+from ....agents.invocation_context import InvocationContext
+from ._stream import Stream
+
+logger = logging.getLogger("google_adk." + __name__)
+
+_PATIENCE_SECONDS = 1.0
+
+
+async def leave_on_abort(
+    ctx: InvocationContext, stream: Stream, *, cancels: bool
+) -> None:
+  """Waits for the abort signal, and then makes the stream end.
+
+  A stream that has not begun is not left, because its first item names the
+  context. Without that, the next turn would have the peer repeat its work. An
+  agent that is to cancel the task gives the first item one second.
+  """
+  await ctx._abort_signal.wait()  # pylint: disable=protected-access
+  if stream.has_begun:
+    stream.leave_in(0)
+  elif cancels:
+    stream.leave_in(_PATIENCE_SECONDS)
+
+
+async def cancel_task(
+    client: Client, task_id: str | None, call_context: Any, name: str
+) -> None:
+  """Asks the peer to cancel its task, and warns if that does not succeed."""
+  request = asyncio.create_task(_cancel(client, task_id, call_context, name))
+  try:
+    await asyncio.shield(request)
+  finally:
+    # On an abort the Runner may cancel this run too, even while it waits here.
+    await request
+
+
+async def _cancel(
+    client: Client, task_id: str | None, call_context: Any, name: str
+) -> None:
+  cause = "the peer had not named it yet"
+  if task_id:
+    kind = "CancelTaskRequest" if _compat.IS_A2A_V1 else "TaskIdParams"
+    request = getattr(a2a_types, kind)(id=task_id)
+    try:
+      async with asyncio.timeout(_PATIENCE_SECONDS):
+        await client.cancel_task(request, context=call_context)
+      return
+    except Exception as e:  # pylint: disable=broad-except
+      cause = str(e) or "the peer did not reply within one second"
+  logger.warning(
+      "RemoteA2aAgent '%s' could not cancel its peer's task, which may still"
+      " be running: %s",
+      name,
+      cause,
+  )
