@@ -15,6 +15,7 @@
 """Loopback peers whose replies are scripted, and a caller that reads them."""
 
 import asyncio
+import base64
 import contextlib
 import copy
 import json
@@ -23,10 +24,15 @@ import uuid
 
 from a2a.client.client_factory import ClientFactory
 from google.adk.a2a import _compat
+from google.adk.a2a.agent.config import A2aRemoteAgentConfig
+from google.adk.a2a.agent.config import RequestInterceptor
 from google.adk.a2a.executor.a2a_agent_executor import A2aAgentExecutor
 from google.adk.a2a.utils.agent_to_a2a import to_a2a
+from google.adk.agents import config_agent_utils
 from google.adk.agents import LlmAgent
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
+from google.adk.agents.run_config import RunConfig
+from google.adk.agents.run_config import StreamingMode
 from google.adk.models.base_llm import BaseLlm
 from google.adk.models.llm_response import LlmResponse
 from google.adk.runners import Runner
@@ -37,11 +43,16 @@ import httpx
 import pytest
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse
-from starlette.responses import Response
+from starlette.responses import StreamingResponse
 from starlette.routing import Route
 import uvicorn
+import yaml
 
 _CARD_PATH = '/.well-known/agent-card.json'
+# A test that would hang for ever fails after this time instead.
+_HANG_SECONDS = 30
+
+SSE = RunConfig(streaming_mode=StreamingMode.SSE)
 
 both_transports = pytest.mark.parametrize(
     'streaming', [True, False], ids=['streamed', 'unary']
@@ -93,6 +104,52 @@ def errors_of(events):
   return [event.error_message for event in events if event.error_message]
 
 
+def pauses_of(events):
+  """Returns the calls that wait for the user."""
+  return [
+      call
+      for event in events
+      for call in event.get_function_calls()
+      if call.id in (event.long_running_tool_ids or ())
+  ]
+
+
+def answer_to(call, **response):
+  return types.Part(
+      function_response={'id': call.id, 'name': call.name, 'response': response}
+  )
+
+
+def intercepting(after_request):
+  """Returns the config of a RemoteA2aAgent that has this interceptor."""
+  interceptor = RequestInterceptor(after_request=after_request)
+  return A2aRemoteAgentConfig(request_interceptors=[interceptor])
+
+
+def from_python(_directory, **fields):
+  return RemoteA2aAgent('peer', 'card.json', **fields)
+
+
+def from_yaml(directory, **fields):
+  path = directory / 'peer.yaml'
+  kind = 'google.adk.agents.remote_a2a_agent.RemoteA2aAgent'
+  config = {'agent_class': kind, 'name': 'peer', 'agent_card': 'card.json'}
+  path.write_text(yaml.safe_dump(config | fields))
+  return config_agent_utils.from_config(str(path))
+
+
+class Gate:
+  """Holds a peer until it is opened. It can stand among a reply's updates."""
+
+  def __init__(self):
+    self.reached = asyncio.Event()
+    self.opened = asyncio.Event()
+
+  async def wait(self):
+    self.reached.set()
+    await self.opened.wait()
+
+
 class Caller:
   """Talks to a Runner."""
 
@@ -112,6 +169,24 @@ class Caller:
         **options,
     )
     return [event async for event in run]
+
+  @contextlib.asynccontextmanager
+  async def running(self, message='Go.', **options):
+    """Yields the run itself, for a test that acts between its events."""
+    run = self.runner.run_async(
+        user_id='u',
+        session_id='s',
+        new_message=types.UserContent(message),
+        **options,
+    )
+    async with asyncio.timeout(_HANG_SECONDS), contextlib.aclosing(run):
+      yield run
+
+  async def session(self):
+    """Returns the session as its store has it."""
+    return await self.runner.session_service.get_session(
+        app_name='app', user_id='u', session_id='s'
+    )
 
 
 async def node_output(remote):
@@ -204,6 +279,17 @@ def chunk(*parts, artifact='answer', append=False, last=False):
 SNAPSHOT = {'kind': 'task'}
 """In a stream, the whole task as it is by then."""
 
+OPENING = {'kind': 'opening'}
+"""The stream opens here, with a task that holds the updates before this."""
+
+DROP = {'kind': 'drop'}
+"""The connection breaks here."""
+
+
+def file(content, mime_type='image/png'):
+  encoded = base64.b64encode(content).decode()
+  return {'kind': 'file', 'file': {'bytes': encoded, 'mimeType': mime_type}}
+
 
 def _apply(update, task):
   if update['kind'] == 'status-update':
@@ -218,7 +304,8 @@ def _apply(update, task):
   task['artifacts'] = list(artifacts.values())
 
 
-def replying(streaming, *replies, **fields):
+@contextlib.asynccontextmanager
+async def replying(streaming, *replies, requests=None, cancel=None, **fields):
   """Serves A2A 0.3 without ADK, and yields the RemoteA2aAgent for it.
 
   Args:
@@ -226,9 +313,14 @@ def replying(streaming, *replies, **fields):
       once they have been applied.
     *replies: The updates of each reply, one message, or None for an empty
       stream. The last one repeats.
+    requests: A list, to which each JSON-RPC request is added.
+    cancel: A Gate at which a request to cancel waits, or the text of the error
+      that refuses it. By default it succeeds.
     **fields: For the RemoteA2aAgent.
   """
   replies, tasks = list(replies), {}
+  steps = [cancel, *(step for reply in replies for step in reply or ())]
+  gates = [step for step in steps if isinstance(step, Gate)]
 
   async def card(request):
     return JSONResponse({
@@ -243,7 +335,8 @@ def replying(streaming, *replies, **fields):
     })
 
   def results(received, updates):
-    if updates is None or (updates and updates[0]['kind'] == 'message'):
+    kinds = [u['kind'] for u in updates or () if not isinstance(u, Gate)]
+    if updates is None or kinds[:1] == ['message']:
       return updates or []
     task_id = received.get('taskId') or f'task-{len(tasks)}'
     task = tasks.setdefault(
@@ -257,6 +350,11 @@ def replying(streaming, *replies, **fields):
             'artifacts': [],
         },
     )
+    if OPENING in updates:
+      position = updates.index(OPENING)
+      for update in updates[:position]:
+        _apply(update, task)
+      updates = updates[position + 1 :]
     opening = copy.deepcopy(task)
     _apply(status('working'), task)
     task['history'].append(received)
@@ -264,22 +362,50 @@ def replying(streaming, *replies, **fields):
     for update in updates:
       if update is SNAPSHOT:
         stream.append(copy.deepcopy(task))
+      elif update is DROP or isinstance(update, Gate):
+        stream.append(update)
       else:
         _apply(update, task)
         stream.append(update | {'taskId': task_id, 'contextId': 'context'})
-    return stream if streaming else [task]
+    waits = [step for step in stream if step is DROP or isinstance(step, Gate)]
+    return stream if streaming else [*waits, task]
+
+  async def bodies(rpc, steps):
+    for step in steps:
+      if step is DROP:
+        raise ConnectionAbortedError('The script breaks the connection.')
+      if isinstance(step, Gate):
+        await step.wait()
+        continue
+      body = json.dumps({'jsonrpc': '2.0', 'id': rpc['id'], 'result': step})
+      yield f'data: {body}\n\n' if streaming else body
+
+  async def cancel_task(rpc):
+    task = tasks[rpc['params']['id']]
+    reply = {'result': task | {'status': {'state': 'canceled'}}}
+    if isinstance(cancel, Gate):
+      await cancel.wait()
+    elif cancel:
+      reply = {'error': {'code': -32002, 'message': cancel}}
+    return JSONResponse({'jsonrpc': '2.0', 'id': rpc['id'], **reply})
 
   async def send(request):
     rpc = await request.json()
+    if requests is not None:
+      requests.append(rpc)
+    if rpc['method'] == 'tasks/cancel':
+      return await cancel_task(rpc)
     updates = replies.pop(0) if len(replies) > 1 else replies[0]
-    bodies = [
-        json.dumps({'jsonrpc': '2.0', 'id': rpc['id'], 'result': result})
-        for result in results(rpc['params']['message'], updates)
-    ]
-    if not streaming:
-      return Response(bodies[0], media_type='application/json')
-    events = ''.join(f'data: {body}\n\n' for body in bodies)
-    return Response(events, media_type='text/event-stream')
+    steps = results(rpc['params']['message'], updates)
+    kind = 'text/event-stream' if streaming else 'application/json'
+    return StreamingResponse(bodies(rpc, steps), media_type=kind)
 
   routes = [Route(_CARD_PATH, card), Route('/', send, methods=['POST'])]
-  return _serving(lambda *_: Starlette(routes=routes), streaming, **fields)
+  async with _serving(
+      lambda *_: Starlette(routes=routes), streaming, **fields
+  ) as remote:
+    try:
+      yield remote
+    finally:
+      for gate in gates:
+        gate.opened.set()

@@ -20,6 +20,7 @@ from google.adk.agents import BaseAgent
 from google.adk.events.event import Event
 from pydantic import BaseModel
 import pytest
+
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller

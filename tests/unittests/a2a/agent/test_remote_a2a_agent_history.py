@@ -1,3 +1,4 @@
+# @file history
 # Copyright 2026 Google LLC
 #
 # Licensed under the Apache License, Version 2.0 (the "License");
@@ -30,6 +31,7 @@ from google.adk.workflow import Workflow
 from google.genai import types
 from pydantic import BaseModel
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
@@ -262,6 +264,18 @@ async def test_credential_is_recognized_by_its_call(call_id):
   ])
 
   assert message.texts == ['Go.']
+
+
+async def test_sign_in_token_under_another_name_is_no_history():
+  """Its send failed, so it would otherwise go with the user's next text."""
+  message = await sent_for([
+      reply(call('mock_function_call_for_required_user_auth', 'p1')),
+      event('user', result('login', 'p1', token='PRIVATE')),
+      Event(author='peer', error_message='A2A request failed'),
+      event('user', 'Try again.'),
+  ])
+
+  assert message.texts == ['Try again.']
 
 
 async def test_response_without_an_id_does_not_resume():

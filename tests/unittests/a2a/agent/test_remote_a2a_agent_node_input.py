@@ -1,3 +1,4 @@
+# @file node_input
 # Copyright 2026 Google LLC
 #
 # Licensed under the Apache License, Version 2.0 (the "License");
@@ -14,8 +15,12 @@
 
 """Tests that a RemoteA2aAgent workflow node sends its input, once."""
 
+import dataclasses
 import datetime
 
+from fastapi.openapi.models import HTTPBearer
+from google.adk.auth.auth_credential import AuthCredential
+from google.adk.auth.auth_tool import AuthConfig
 from google.adk.events.event import Event
 from google.adk.events.request_input import RequestInput
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
@@ -25,6 +30,7 @@ from google.adk.workflow import Workflow
 from google.genai import types
 from pydantic import BaseModel
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
@@ -141,6 +147,43 @@ async def test_credential_is_not_sent_as_input(caplog):
 
   assert message.texts == ['Go.']
   assert "'peer' is not sent its input" in caplog.text
+
+
+@dataclasses.dataclass
+class _Job:
+  access: object
+
+
+_KEY = AuthCredential(auth_type='apiKey', api_key='PRIVATE')
+_CONFIG = AuthConfig(auth_scheme=HTTPBearer(), raw_auth_credential=_KEY)
+
+
+@pytest.mark.parametrize(
+    'value',
+    [
+        _KEY,
+        {'jobs': [{'access': _KEY}]},
+        [_Job(_CONFIG)],
+        {'access': _KEY.model_dump(mode='json', by_alias=True)},
+    ],
+    ids=['alone', 'in_a_dict', 'in_a_dataclass', 'as_json'],
+)
+async def test_input_that_holds_a_credential_is_withheld(value, caplog):
+  """It is found at any depth, and the warning does not repeat it."""
+  message = await _sent_after(_returning(value))
+
+  assert message.texts == ['Go.']
+  assert "'peer' is not sent its input" in caplog.text
+  assert 'PRIVATE' not in caplog.text
+
+
+async def test_input_that_only_mentions_a_key_is_sent():
+  """A field's name does not make a credential."""
+  ticket = {'api_key': 'has expired', 'auth_type': 'unknown', 'author': 'Al'}
+
+  message = await _sent_after(_returning({'ticket': ticket}))
+
+  assert '"api_key": "has expired"' in message.texts[-1]
 
 
 async def test_credential_part_is_dropped_from_the_input():
@@ -373,6 +416,17 @@ async def test_input_that_adds_a_null_is_no_repeat():
   )
 
   assert '"mail": null' in message.texts[-1]
+
+
+@pytest.mark.parametrize(
+    'said, value, text',
+    [('true', 1, '1'), ('{"n": [0]}', {'n': [False]}, '{"n": [false]}')],
+)
+async def test_number_is_no_repeat_of_a_boolean(said, value, text):
+  """Python holds the two to be equal, but the peer does not."""
+  message = await _sent_after(agent('writer', said), _returning(value))
+
+  assert message.texts[-1] == f'[workflow_input] said:\n{quote_untrusted(text)}'
 
 
 async def test_image_that_a_node_also_says_is_sent_once():

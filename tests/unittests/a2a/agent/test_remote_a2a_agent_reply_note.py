@@ -1,3 +1,4 @@
+# @file read_note
 # Copyright 2026 Google LLC
 #
 # Licensed under the Apache License, Version 2.0 (the "License");
@@ -22,6 +23,7 @@ from google.adk.events._internal_metadata import remove_unstored_event
 from google.adk.events.event import Event
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
@@ -89,9 +91,10 @@ class _Conversation:
 
 
 @contextlib.asynccontextmanager
-async def _conversation(*history):
+async def _conversation(*history, **context):
   with plain_peer('completed') as peer:
-    yield _Conversation(peer, await context_for(peer.remote(), history))
+    ctx = await context_for(peer.remote(), history, **context)
+    yield _Conversation(peer, ctx)
 
 
 @pytest.mark.parametrize('reloads', [False, True])
@@ -257,3 +260,19 @@ async def test_position_stands_in_where_a_noted_event_is_hidden(hidden):
     message = await chat.send()
 
   assert message.texts == ['Next.']
+
+
+async def test_users_answer_that_lands_on_another_branch_is_sent_next():
+  """It goes where its call goes, though it precedes the reply."""
+  question = event('boss', call('pick', 'c1'))
+  answer = event('user', result('pick', 'c1', day='Monday'), branch='desk.a')
+  async with _conversation(branch='desk.peer') as chat:
+    chat.add(event('user', 'Go.'), question)
+    await chat.send(answer)
+
+    messages = []
+    for text in ('Next.', 'More.'):
+      chat.add(event('user', text))
+      messages.append(await chat.send())
+
+  assert [message.text.count('Monday') for message in messages] == [1, 0]

@@ -1,3 +1,4 @@
+# @file resume
 # Copyright 2026 Google LLC
 #
 # Licensed under the Apache License, Version 2.0 (the "License");
@@ -14,10 +15,20 @@
 
 """Tests for which function responses resume a RemoteA2aAgent's peer."""
 
+import contextlib
+
+from a2a.client import ClientFactory
+from a2a.server.request_handlers import DefaultRequestHandler
+from a2a.server.tasks import InMemoryTaskStore
+from google.adk.a2a import _compat
 from google.adk.a2a.converters.part_converter import convert_a2a_part_to_genai_part
 from google.adk.agents import LoopAgent
+from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.events.event import Event
+import httpx
 import pytest
+from starlette.applications import Starlette
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
@@ -317,3 +328,121 @@ async def test_each_run_of_a_node_resumes_its_own_task(run):
       run,
       [run],
   )
+
+
+@pytest.mark.parametrize('name', [None, 'login'], ids=['own_name', 'renamed'])
+async def test_answer_to_a_sign_in_is_one_fixed_line(name):
+  """It goes to the paused task without the token, whatever it is named."""
+  with plain_peer('auth-required', 'completed') as peer:
+    chat = Chat(peer.remote())
+    await chat.say('Go.')
+    answer = chat.answer_to(token='PRIVATE')
+    answer.function_response.name = name or answer.function_response.name
+
+    await chat.say(answer)
+
+  resume = peer.messages[-1]
+  assert resume.texts == [
+      'I have answered the request to sign in. Please continue.'
+  ]
+  assert (resume.task_id, chat.last_text) == ('task-1', 'Reply 2')
+  assert 'PRIVATE' not in str(resume.wire)
+
+
+def _card(url, binding):
+  return _compat.build_agent_card(
+      name='peer',
+      description='Has lost its tasks.',
+      version='1',
+      url=url,
+      protocol_binding=binding,
+  )
+
+
+def _handler_without_tasks(card):
+  """Returns the SDK's request handler. No request gets as far as an executor."""
+  options = {'agent_card': card} if _compat.IS_A2A_V1 else {}
+  return DefaultRequestHandler(None, InMemoryTaskStore(), **options)
+
+
+def _remote(card, binding, **config):
+  is_v1 = _compat.IS_A2A_V1
+  field = 'supported_protocol_bindings' if is_v1 else 'supported_transports'
+  config = _compat.make_client_config(**config, **{field: [binding]})
+  return RemoteA2aAgent('peer', card, a2a_client_factory=ClientFactory(config))
+
+
+@contextlib.asynccontextmanager
+async def _over_rest(path=''):
+  # The transport calls the application directly, so the port is never used.
+  card = _card(f'http://127.0.0.1:1{path}', _compat.TP_HTTP_JSON)
+  handler = _handler_without_tasks(card)
+  if _compat.IS_A2A_V1:
+    from a2a.server.routes import create_rest_routes
+
+    app = Starlette(routes=create_rest_routes(handler))
+  else:
+    from a2a.server.apps import A2ARESTFastAPIApplication
+
+    app = A2ARESTFastAPIApplication(card, handler).build()
+  async with httpx.AsyncClient(
+      transport=httpx.ASGITransport(app), headers=_compat.a2a_version_headers()
+  ) as client:
+    yield _remote(card, _compat.TP_HTTP_JSON, httpx_client=client)
+
+
+@contextlib.asynccontextmanager
+async def _over_grpc():
+  grpc = pytest.importorskip('grpc')
+  from a2a.server.request_handlers import GrpcHandler
+
+  package = 'a2a.types' if _compat.IS_A2A_V1 else 'a2a.grpc'
+  service = pytest.importorskip(f'{package}.a2a_pb2_grpc')
+  server = grpc.aio.server()
+  address = f'127.0.0.1:{server.add_insecure_port("127.0.0.1:0")}'
+  card = _card(address, _compat.TP_GRPC)
+  arguments = [] if _compat.IS_A2A_V1 else [card]
+  handler = GrpcHandler(*arguments, _handler_without_tasks(card))
+  service.add_A2AServiceServicer_to_server(handler, server)
+  await server.start()
+  try:
+    async with grpc.aio.insecure_channel(address) as channel:
+      yield _remote(
+          card, _compat.TP_GRPC, grpc_channel_factory=lambda _: channel
+      )
+  finally:
+    await server.stop(None)
+
+
+async def _failed_approval(remote):
+  """Returns the error of an approval, and what the next run would resume with."""
+  history = [
+      reply(call('approve', 'p1')),
+      event('user', result('approve', 'p1')),
+  ]
+  ctx = await context_for(remote, history)
+  (error,) = [e async for e in remote.run_async(ctx)]
+  ctx.session.events.append(error)
+  resume = remote._create_a2a_request_for_user_function_response(ctx)
+  return error.error_message, resume
+
+
+@pytest.mark.parametrize(
+    'serve', [_over_rest, _over_grpc], ids=['rest', 'grpc']
+)
+async def test_approval_for_a_lost_task_is_given_up(serve):
+  """Each transport reports a task that is not found in its own way."""
+  async with serve() as remote:
+    error, resume = await _failed_approval(remote)
+
+  assert 'A2A request failed' in error
+  assert resume is None
+
+
+async def test_approval_still_stands_after_a_bare_404():
+  """It comes from a gateway without a route, and says nothing of the task."""
+  async with _over_rest('/no/such/route') as remote:
+    error, resume = await _failed_approval(remote)
+
+  assert 'A2A request failed' in error
+  assert resume.task_id == 'task-of-peer'

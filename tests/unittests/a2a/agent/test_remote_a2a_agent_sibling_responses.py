@@ -1,3 +1,4 @@
+# @file remote_siblings
 # Copyright 2026 Google LLC
 #
 # Licensed under the Apache License, Version 2.0 (the "License");
@@ -21,9 +22,11 @@ import threading
 
 from google.adk.agents import ParallelAgent
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
+from google.adk.events.event import Event
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 from google.genai import types
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
@@ -84,6 +87,29 @@ async def test_answer_that_lands_during_a_request_arrives_once(setup):
   assert f'[bookings] said:\n{quote_untrusted("ONE")}' in peer.messages[1].texts
   read = read_by(served)
   assert [read.count(word) for word in ('ONE', 'TWO', 'PRIVATE')] == [1, 1, 0]
+
+
+async def test_answer_is_sent_when_only_recent_events_are_loaded():
+  """They can begin on an event of the turn before that has no content."""
+  past = [
+      event('user', 'Old.', invocation_id='past'),
+      Event(author='desk', state={'turns': 1}, invocation_id='past'),
+  ]
+  answer = event(
+      'bookings', 'Kyoto', branch='desk.bookings', invocation_id='now'
+  )
+  with plain_peer('completed') as peer:
+    remote = peer.remote(**{_FIELD: True})
+    ctx = await context_for(remote, past, **_CONTEXT)
+    events, in_flight = ctx.session.events, [answer]
+    peer.on_message = lambda: in_flight and events.append(in_flight.pop())
+
+    for text in ('One.', 'Two.', 'Three.'):
+      events.append(event('user', text, invocation_id='now'))
+      events += [e async for e in remote.run_async(ctx)]
+      del events[0]  # As `num_recent_events` does, when the session grows.
+
+  assert [m.text.count('Kyoto') for m in peer.messages] == [0, 1, 0]
 
 
 @pytest.mark.parametrize(

@@ -23,11 +23,10 @@ from google.adk.agents.run_config import StreamingMode
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.tools import exit_loop
 from google.adk.tools.agent_tool import AgentTool
-from google.adk.workflow import Workflow
 from google.genai import types
 from pydantic import BaseModel
 import pytest
-from tests.unittests.a2a.agent.reply_testing_utils import both_executors
+
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
 from tests.unittests.a2a.agent.reply_testing_utils import calling
@@ -189,24 +188,6 @@ async def test_progress_that_the_peer_marked_a_thought_is_no_answer(streaming):
 
 
 @both_transports
-@both_executors
-async def test_adk_peers_answer_is_the_nodes_output(streaming, new_executor):
-  """An earlier step's text and the narration beside a call are not."""
-
-  def look_up():
-    return {}
-
-  narration = [types.Part(text='Looking.'), calling('look_up')]
-  steps = [
-      scripted('a', 'Step one.'),
-      scripted('b', narration, 'Oslo', tools=[look_up]),
-  ]
-  root = SequentialAgent(name='peer', sub_agents=steps)
-  async with served(root, streaming, new_executor) as remote:
-    assert await node_output(remote) == 'Oslo'
-
-
-@both_transports
 async def test_adk_peers_events_keep_their_order(streaming):
   """Each text is an event of its own, and stores reload them by their time."""
   root = SequentialAgent(
@@ -217,30 +198,6 @@ async def test_adk_peers_events_keep_their_order(streaming):
 
   assert [texts_of([e]) for e in events if e.content] == [['a'], ['b'], ['c']]
   assert events == sorted(events, key=lambda event: event.timestamp)
-
-
-@both_transports
-async def test_json_answer_is_parsed_for_an_output_schema(streaming):
-  """A local node's is too."""
-  updates = [chunk('{"city":'), chunk(' "Oslo"}', append=True), _DONE]
-  async with replying(streaming, updates, output_schema=_City) as remote:
-    assert await node_output(remote) == {'city': 'Oslo'}
-
-
-@both_transports
-async def test_answer_that_misfits_is_kept_as_an_error(streaming):
-  """The node has no output, as after any other failure of its peer."""
-  async with replying(
-      streaming, [chunk('Oslo'), _DONE], output_schema=_City
-  ) as remote:
-    events = await Caller(
-        Workflow(name='flow', edges=[('START', remote)])
-    ).say()
-    output = await node_output(remote)
-
-  (error,) = errors_of(events)
-  assert 'output_schema' in error and "'peer'" in error
-  assert (texts_of(events), output) == (['Oslo'], None)
 
 
 async def test_artifact_id_can_come_again_in_one_invocation(tmp_path):

@@ -24,24 +24,25 @@ from ...sessions.session import Session
 from ...utils._function_call_names import REQUEST_CONFIRMATION_FUNCTION_CALL_NAME
 
 
-def find_callers(session: Session) -> dict[tuple[str, str | None], str]:
+def find_callers(session: Session) -> dict[tuple[str, str | None], str | None]:
   """Returns who made the call of each response, by event id and call id."""
-  authors, callers = {}, {}
+  authors: dict[str | None, str] = {}
+  callers = {}
   for event in session.events:
     authors.update({c.id: event.author for c in event.get_function_calls()})
     for response in event.get_function_responses():
-      callers[event.id, response.id] = authors.get(response.id, "unknown_agent")
+      callers[event.id, response.id] = authors.get(response.id)
   return callers
 
 
 def is_resume(events: list[Event], call_ids: set[str]) -> bool:
   """Whether the events hold nothing but these calls and their responses."""
   parts = [p for e in events if e.content for p in e.content.parts or []]
-  items = [part.function_call or part.function_response for part in parts]
+  items = [part.function_response or part.function_call for part in parts]
   return all(item and item.id in call_ids for item in items)
 
 
-def quote(response: types.FunctionResponse, caller: str) -> list[str]:
+def quote(response: types.FunctionResponse, caller: str | None) -> list[str]:
   """Returns the texts that quote a response in the name of its caller.
 
   A confirmation keeps only what the user typed with it. Its verdict is left
@@ -53,6 +54,7 @@ def quote(response: types.FunctionResponse, caller: str) -> list[str]:
     typed = {"payload": payload}
     response = types.FunctionResponse(name="human_input", response=typed)
   content = types.Content(parts=[types.Part(function_response=response)])
-  quoted = _present_other_agent_message(Event(author=caller, content=content))
+  event = Event(author=caller or "unknown_agent", content=content)
+  quoted = _present_other_agent_message(event)
   parts = quoted.content.parts if quoted and quoted.content else None
   return [part.text for part in parts or [] if part.text]

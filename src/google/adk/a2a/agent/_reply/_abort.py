@@ -25,6 +25,8 @@ from a2a.client import Client
 
 from ... import _compat
 from ....agents.invocation_context import InvocationContext
+from ....events._internal_metadata import add_unstored_event
+from ....events.event import Event
 from ._stream import Stream
 
 logger = logging.getLogger("google_adk." + __name__)
@@ -46,6 +48,18 @@ async def leave_on_abort(
     stream.leave_in(0)
   elif cancels:
     stream.leave_in(_PATIENCE_SECONDS)
+
+
+def let_delegation_end(ctx: InvocationContext, name: str) -> None:
+  """Lets the Runner close the delegation in which an aborted agent ran.
+
+  The Runner leaves a delegation open if its last event looks like a final
+  response, taking it for a question to the user. A peer's progress looks like
+  one. So an unstored event outside the delegation is made the last event.
+  """
+  if ctx.isolation_scope:
+    event = Event(author=name, invocation_id=ctx.invocation_id)
+    add_unstored_event(ctx.session, event)
 
 
 async def cancel_task(

@@ -16,6 +16,8 @@
 
 from __future__ import annotations
 
+from google.genai import types
+
 from ....events.event import Event
 from .._parts import parts_of
 from .._parts import text_of
@@ -52,7 +54,9 @@ def choose_answer(
     return artifacts.pop_all(), answer or event
 
   said, remark = parts_of(answer), parts_of(event)
-  if remark and remark != said:
+  if _is_only_text(said + remark) and text_of(event) == text_of(answer):
+    said = remark or said  # The completion only repeats the artifacts.
+  elif remark and remark != said:
     if not has_content(item.parts) and any(p.text != "" for p in remark):
       # The application wrote this content, perhaps to redact the artifacts.
       replaced = with_parts(answer, as_thoughts(said))
@@ -63,3 +67,7 @@ def choose_answer(
     said = remark + said
   take_fields(answer, event)
   return artifacts.pop_all(), with_parts(answer, said)
+
+
+def _is_only_text(parts: list[types.Part]) -> bool:
+  return all(part.text and not part.thought for part in parts)

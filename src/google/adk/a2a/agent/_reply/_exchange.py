@@ -33,6 +33,7 @@ from ....utils.context_utils import Aclosing
 from ..config import ParametersConfig
 from ._abort import cancel_task
 from ._abort import leave_on_abort
+from ._abort import let_delegation_end
 from ._items import Item
 from ._items import Response
 from ._outcome import Outcome
@@ -111,8 +112,8 @@ class Exchange:
       error = e  # What is held back is emitted before the error is reported.
     finally:
       watcher.cancel()
-      if cancels and self._is_stopped():
-        await self._cancel_task()
+      if self._is_stopped():
+        await self._clean_up_after_abort()
     events, self.outcome = self._close(error)
     for event in events:
       yield event
@@ -167,11 +168,10 @@ class Exchange:
   def _is_stopped(self) -> bool:
     return self._ctx.is_aborted and not self._reader.ending
 
-  async def _cancel_task(self) -> None:
-    task = self._reader.task
-    await cancel_task(
-        self._client,
-        task.id if task else self._request.task_id,
-        self._parameters.client_call_context,
-        self._settings.name,
-    )
+  async def _clean_up_after_abort(self) -> None:
+    name, task = self._settings.name, self._reader.task
+    let_delegation_end(self._ctx, name)
+    if self._settings.cancels_on_abort:
+      task_id = task.id if task else self._request.task_id
+      call_context = self._parameters.client_call_context
+      await cancel_task(self._client, task_id, call_context, name)

@@ -31,16 +31,16 @@ from ._unsent import find_last_reply
 
 
 def check_setting(name: str, value: object, **other_settings: object) -> None:
-  """Checks `include_contents`, and that no other setting defeats it.
+  """Checks an `include_contents` other than the default.
 
   Raises:
-    ValueError: If the value is unknown, or if it is `'none'` and one of the
-      other settings, which would show the peer earlier turns, is set.
+    ValueError: If the value is unknown, or if one of the other settings is set.
+      Each of those would show the peer earlier turns all the same.
   """
-  if value not in ("default", "none"):
+  if value != "none":
     raise ValueError("include_contents must be 'default' or 'none'.")
   for other, is_set in other_settings.items():
-    if is_set and value == "none":
+    if is_set:
       raise ValueError(
           f"RemoteA2aAgent '{name}' cannot have include_contents='none'"
           f" together with {other}, which decides what its peer reads."

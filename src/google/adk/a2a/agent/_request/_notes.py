@@ -38,18 +38,17 @@ from ....events._internal_metadata import is_unstored_event
 from ....events.event import Event
 from .._parts import parts_of
 from ._peer_view import PeerView
+from ._plan import Plan
 from ._records import Record
-from ._resume import Resume
 
 _KEY = INTERNAL_METADATA_PREFIX + "a2a_read"
 
 Note = dict[str, Any]
 
 
-def make_note(
-    view: PeerView, resume: Resume | None, resume_request: Message | None
-) -> Note:
+def make_note(plan: Plan, resume_request: Message | None) -> Note:
   """Returns the note for the replies to the request that is being sent."""
+  view, resume = plan.view, plan.resume
   if resume and resume.records and resume_request:
     # Text cannot go beside data, so it may have been left out.
     has_text = any(map(_compat.is_text_part, resume_request.parts))

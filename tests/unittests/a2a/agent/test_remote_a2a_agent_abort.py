@@ -1,0 +1,237 @@
+# Copyright 2026 Google LLC
+#
+# Licensed under the Apache License, Version 2.0 (the "License");
+# you may not use this file except in compliance with the License.
+# You may obtain a copy of the License at
+#
+#     http://www.apache.org/licenses/LICENSE-2.0
+#
+# Unless required by applicable law or agreed to in writing, software
+# distributed under the License is distributed on an "AS IS" BASIS,
+# WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+# See the License for the specific language governing permissions and
+# limitations under the License.
+
+"""Tests that an aborted run stops waiting for its peer."""
+
+import asyncio
+
+from google.adk.agents import SequentialAgent
+from google.adk.workflow import Workflow
+import pytest
+
+from tests.unittests.a2a.agent.reply_testing_utils import both_executors
+from tests.unittests.a2a.agent.reply_testing_utils import Caller
+from tests.unittests.a2a.agent.reply_testing_utils import calling
+from tests.unittests.a2a.agent.reply_testing_utils import chunk
+from tests.unittests.a2a.agent.reply_testing_utils import delegating_to
+from tests.unittests.a2a.agent.reply_testing_utils import errors_of
+from tests.unittests.a2a.agent.reply_testing_utils import from_python
+from tests.unittests.a2a.agent.reply_testing_utils import from_yaml
+from tests.unittests.a2a.agent.reply_testing_utils import Gate
+from tests.unittests.a2a.agent.reply_testing_utils import replying
+from tests.unittests.a2a.agent.reply_testing_utils import scripted
+from tests.unittests.a2a.agent.reply_testing_utils import served
+from tests.unittests.a2a.agent.reply_testing_utils import SSE
+from tests.unittests.a2a.agent.reply_testing_utils import status
+from tests.unittests.a2a.agent.reply_testing_utils import texts_of
+
+
+@pytest.fixture(autouse=True)
+def _feature_on(monkeypatch):
+  monkeypatch.setenv('ADK_ENABLE_A2A_WHOLE_REPLIES', '1')
+
+
+_FINE = [chunk('Fine.'), status('completed')]
+
+
+def _as_root(remote):
+  return remote
+
+
+def _in_sequence(remote):
+  return SequentialAgent(name='steps', sub_agents=[remote, scripted('b', 'B')])
+
+
+def _after_transfer(remote):
+  transfer = calling('transfer_to_agent', agent_name='peer')
+  return scripted('boss', transfer, sub_agents=[remote])
+
+
+def _in_workflow(remote):
+  return Workflow(name='flow', edges=[('START', remote, scripted('b', 'B'))])
+
+
+_every_place = pytest.mark.parametrize(
+    'place', [_as_root, _in_sequence, _after_transfer, _in_workflow]
+)
+
+
+async def _stop_at(gate, caller):
+  """Aborts a run that has heard from its peer, and waits at the gate."""
+  signal, has_heard, events = asyncio.Event(), asyncio.Event(), []
+
+  async def press_stop():
+    await has_heard.wait()
+    await gate.reached.wait()
+    signal.set()
+
+  user = asyncio.create_task(press_stop())
+  async with caller.running(abort_signal=signal) as run:
+    async for event in run:
+      events.append(event)
+      if event.author == 'peer':
+        has_heard.set()
+  assert user.done()
+  return events
+
+
+def _canceled_ids(requests):
+  return [r['params']['id'] for r in requests if r['method'] == 'tasks/cancel']
+
+
+def _warnings(caplog):
+  return [text for text in caplog.messages if 'could not cancel' in text]
+
+
+@_every_place
+async def test_run_ends_at_once_and_the_next_keeps_the_context(place):
+  """The peer is still held at its gate, and is not asked to cancel."""
+  gate, requests = Gate(), []
+  slow = [chunk('Hal'), gate, status('completed')]
+  async with replying(True, slow, _FINE, requests=requests) as remote:
+    caller = Caller(place(remote))
+
+    stopped = await _stop_at(gate, caller)
+    following = await caller.say('Again.')
+
+  assert texts_of(stopped) == []
+  assert errors_of(stopped) == ['Invocation was aborted by client.']
+  assert _canceled_ids(requests) == []
+  assert requests[-1]['params']['message']['contextId'] == 'context'
+  assert 'Fine.' in texts_of(following)
+
+
+@_every_place
+async def test_cancel_on_abort_cancels_the_task_once(place, caplog):
+  """The request has reached the peer when the run ends."""
+  gate, requests = Gate(), []
+  async with replying(
+      True, [chunk('Hal'), gate], requests=requests, cancel_on_abort=True
+  ) as remote:
+    await _stop_at(gate, Caller(place(remote)))
+
+    assert _canceled_ids(requests) == ['task-0']
+    assert _warnings(caplog) == []
+
+
+@both_executors
+async def test_cancel_on_abort_stops_an_adk_peers_tool(
+    new_executor, monkeypatch
+):
+  """The field needs no feature flag, and the next turn works."""
+  monkeypatch.delenv('ADK_ENABLE_A2A_WHOLE_REPLIES')
+  monkeypatch.setenv('ADK_DISABLE_A2A_WHOLE_REPLIES', '1')
+  gate, was_canceled = Gate(), asyncio.Event()
+
+  async def pay():
+    try:
+      await asyncio.wait_for(gate.wait(), 30)
+    except asyncio.CancelledError:
+      was_canceled.set()
+      raise
+
+  root = scripted('peer', calling('pay'), 'Fine.', tools=[pay])
+  async with served(root, True, new_executor, cancel_on_abort=True) as remote:
+    caller = Caller(remote)
+
+    await _stop_at(gate, caller)
+    await asyncio.wait_for(was_canceled.wait(), 10)
+    following = await caller.say('Again.')
+
+  assert (texts_of(following), errors_of(following)) == (['Fine.'], [])
+  assert 'Go.' in str(root.model.contents[0])
+
+
+@pytest.mark.parametrize('cause', ['Too late.', 'within one second'])
+async def test_peer_that_refuses_or_hangs_is_left_with_a_warning(cause, caplog):
+  """The run ends as any other aborted run does."""
+  gate = Gate()
+  cancel = cause if cause == 'Too late.' else Gate()
+  async with replying(
+      True, [gate], cancel=cancel, cancel_on_abort=True
+  ) as remote:
+    events = await _stop_at(gate, Caller(remote))
+
+  (warning,) = _warnings(caplog)
+  assert cause in warning and "'peer'" in warning
+  assert errors_of(events) == ['Invocation was aborted by client.']
+
+
+async def test_breaking_out_of_the_loop_cancels_nothing():
+  """Only the abort signal says that the user wants the work stopped."""
+  requests = []
+  async with replying(
+      True, [chunk('Hal'), Gate()], requests=requests, cancel_on_abort=True
+  ) as remote:
+    async with Caller(remote).running(
+        run_config=SSE, abort_signal=asyncio.Event()
+    ) as run:
+      async for event in run:
+        if event.partial:
+          break
+
+  assert [request['method'] for request in requests] == ['message/stream']
+
+
+async def test_unary_reply_is_awaited_so_that_the_context_is_kept():
+  """In a new context, the peer would be asked for the same work again."""
+  gate, signal, requests = Gate(), asyncio.Event(), []
+  async with replying(False, [gate, *_FINE], requests=requests) as remote:
+    caller = Caller(remote)
+    run = asyncio.create_task(caller.say('Pay.', abort_signal=signal))
+    await gate.reached.wait()
+
+    signal.set()
+    gate.opened.set()
+    await run
+    await caller.say('Again.')
+
+  sent = requests[-1]['params']['message']
+  assert sent['contextId'] == 'context'
+  assert 'Pay.' not in str(sent)
+
+
+async def test_unary_task_that_cannot_be_named_is_warned_of(caplog):
+  """With `cancel_on_abort` the run does not wait for the reply."""
+  gate, signal = Gate(), asyncio.Event()
+  async with replying(False, [gate, *_FINE], cancel_on_abort=True) as remote:
+    run = asyncio.create_task(Caller(remote).say(abort_signal=signal))
+    await gate.reached.wait()
+
+    signal.set()
+    events = await asyncio.wait_for(run, 30)
+
+  (warning,) = _warnings(caplog)
+  assert 'had not named it' in warning
+  assert errors_of(events) == ['Invocation was aborted by client.']
+
+
+async def test_abort_closes_a_delegation():
+  """The user's next message goes to the root, as after a local task."""
+  gate = Gate()
+  async with replying(True, [gate], _FINE, mode='task') as remote:
+    caller = Caller(delegating_to(remote))
+
+    await _stop_at(gate, caller)
+    following = await caller.say('Never mind.')
+
+  assert {event.author for event in following} == {'boss'}
+
+
+@pytest.mark.parametrize('build', [from_python, from_yaml])
+def test_cancel_on_abort_takes_only_a_boolean(build, tmp_path):
+  """The error names the field."""
+  assert build(tmp_path, cancel_on_abort=True).cancel_on_abort is True
+  with pytest.raises(ValueError, match='cancel_on_abort\n.*valid boolean'):
+    build(tmp_path, cancel_on_abort='sometimes')
