@@ -18,6 +18,7 @@ from google.adk.a2a import _compat
 from google.adk.a2a.converters.part_converter import convert_a2a_part_to_genai_part
 from google.adk.agents import BaseAgent
 from google.adk.events.event import Event
+from google.adk.workflow import Workflow
 from pydantic import BaseModel
 import pytest
 
@@ -28,6 +29,7 @@ from tests.unittests.a2a.agent.reply_testing_utils import calling
 from tests.unittests.a2a.agent.reply_testing_utils import chunk
 from tests.unittests.a2a.agent.reply_testing_utils import data
 from tests.unittests.a2a.agent.reply_testing_utils import delegating_to
+from tests.unittests.a2a.agent.reply_testing_utils import DROP
 from tests.unittests.a2a.agent.reply_testing_utils import errors_of
 from tests.unittests.a2a.agent.reply_testing_utils import message
 from tests.unittests.a2a.agent.reply_testing_utils import node_output
@@ -92,6 +94,7 @@ async def test_failure_closes_a_delegation(streaming, updates, cause):
     'updates, cause, kept',
     [
         ([chunk('Whole', last=True), status('working')], 'ended before', []),
+        ([chunk('Hal'), DROP], 'A2A request failed', []),
         ([status('unknown')], 'ended before', []),
         ([status('no-such-state')], 'A2A request failed', []),
         ([status('completed')], 'empty', []),
@@ -102,14 +105,27 @@ async def test_failure_closes_a_delegation(streaming, updates, cause):
             ['Whole'],
         ),
     ],
-    ids=['cut', 'unknown', 'invalid', 'empty_task', 'empty_message', 'part'],
+    ids=[
+        'cut',
+        'dropped',
+        'unknown',
+        'invalid',
+        'empty_task',
+        'empty_message',
+        'part',
+    ],
 )
 async def test_broken_reply_names_the_peer_and_the_cause(
     streaming, updates, cause, kept
 ):
-  """What had arrived whole is kept, and the next turn works."""
+  """There is no output. What arrived whole is kept, and the next turn works."""
+  outputs = []
+
+  def note(node_input):
+    outputs.append(node_input)
+
   async with replying(streaming, updates, _FINE) as remote:
-    caller = Caller(remote)
+    caller = Caller(Workflow(name='flow', edges=[('START', remote, note)]))
 
     events = await caller.say()
     following = await caller.say()
@@ -118,6 +134,7 @@ async def test_broken_reply_names_the_peer_and_the_cause(
   assert cause in error and "'peer'" in error
   assert set(kept) <= set(texts_of(events))
   assert (texts_of(following), errors_of(following)) == (['Fine.'], [])
+  assert outputs == [None, 'Fine.']
 
 
 @both_transports
@@ -175,21 +192,6 @@ async def test_stream_without_any_item_is_an_error():
   assert 'empty' in error
 
 
-async def test_reply_that_only_escalates_is_not_empty():
-  """An ADK peer can end a loop without a word."""
-
-  class Escalating(BaseAgent):
-
-    async def _run_async_impl(self, ctx):
-      yield Event(author=self.name, actions={'escalate': True})
-
-  async with served(Escalating(name='peer'), True, True) as remote:
-    events = await Caller(remote).say()
-
-  assert errors_of(events) == []
-  assert any(event.actions.escalate for event in events)
-
-
 @both_transports
 async def test_reply_of_empty_text_is_empty(streaming):
   """The node would otherwise have neither an output nor an error."""
@@ -197,3 +199,52 @@ async def test_reply_of_empty_text_is_empty(streaming):
     (error,) = errors_of(await Caller(remote).say())
 
   assert 'empty' in error
+
+
+class _Silent(BaseAgent):
+  actions: dict
+
+  async def _run_async_impl(self, ctx):
+    yield Event(author=self.name, actions=self.actions)
+
+
+@both_transports
+@both_executors
+async def test_adk_peer_that_only_sets_state_has_answered(
+    streaming, new_executor
+):
+  """It meant to say nothing."""
+  root = _Silent(name='peer', actions={'state_delta': {'seen': True}})
+  async with served(root, streaming, new_executor) as remote:
+    events = await Caller(remote).say()
+
+  assert (texts_of(events), errors_of(events)) == ([], [])
+
+
+async def test_reply_that_only_escalates_is_not_empty():
+  """An ADK peer can end a loop without a word."""
+  root = _Silent(name='peer', actions={'escalate': True})
+  async with served(root, True, True) as remote:
+    events = await Caller(remote).say()
+
+  assert errors_of(events) == []
+  assert any(event.actions.escalate for event in events)
+
+
+async def test_silent_adk_peer_fails_a_delegation():
+  """A task needs a result or a question."""
+  root = _Silent(name='peer', actions={'state_delta': {'seen': True}})
+  async with served(root, True, True, mode='task') as remote:
+    boss = delegating_to(remote)
+
+    await Caller(boss).say()
+
+  assert 'empty' in results_of(boss)[0]['error']
+
+
+async def test_progress_that_cannot_be_converted_is_no_failure():
+  """It is no part of the answer."""
+  async with replying(True, [status('working', _BAD_PART), *_FINE]) as remote:
+    events = await Caller(remote).say()
+
+  assert (texts_of(events), errors_of(events)) == (['Fine.'], [])

@@ -1,4 +1,3 @@
-# @file history
 # Copyright 2026 Google LLC
 #
 # Licensed under the Apache License, Version 2.0 (the "License");

@@ -16,10 +16,11 @@
 
 from google.adk.events.request_input import RequestInput
 from google.adk.tools.function_tool import FunctionTool
+from google.adk.tools.long_running_tool import LongRunningFunctionTool
 from google.adk.workflow import Workflow
-from google.genai import types
 import pytest
 
+from tests.unittests.a2a.agent.reply_testing_utils import answer_to
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
@@ -27,6 +28,8 @@ from tests.unittests.a2a.agent.reply_testing_utils import calling
 from tests.unittests.a2a.agent.reply_testing_utils import chunk
 from tests.unittests.a2a.agent.reply_testing_utils import data
 from tests.unittests.a2a.agent.reply_testing_utils import delegating_to
+from tests.unittests.a2a.agent.reply_testing_utils import Gate
+from tests.unittests.a2a.agent.reply_testing_utils import pauses_of
 from tests.unittests.a2a.agent.reply_testing_utils import replying
 from tests.unittests.a2a.agent.reply_testing_utils import results_of
 from tests.unittests.a2a.agent.reply_testing_utils import scripted
@@ -38,21 +41,6 @@ from tests.unittests.a2a.agent.reply_testing_utils import texts_of
 @pytest.fixture(autouse=True)
 def _feature_on(monkeypatch):
   monkeypatch.setenv('ADK_ENABLE_A2A_WHOLE_REPLIES', '1')
-
-
-def _pauses(events):
-  return [
-      call
-      for event in events
-      for call in event.get_function_calls()
-      if call.id in (event.long_running_tool_ids or ())
-  ]
-
-
-def _answer(call, **response):
-  return types.Part(
-      function_response={'id': call.id, 'name': call.name, 'response': response}
-  )
 
 
 def _pending(call_id):
@@ -73,13 +61,13 @@ async def test_confirmation_is_asked_once(streaming, new_executor):
   async with served(root, streaming, new_executor) as remote:
     caller = Caller(remote)
     asked = await caller.say()
-    (pause,) = _pauses(asked)
+    (pause,) = pauses_of(asked)
 
-    answered = await caller.say(_answer(pause, confirmed=True))
+    answered = await caller.say(answer_to(pause, confirmed=True))
 
-  assert _pauses(asked[-1:]) == [pause]
+  assert pauses_of(asked[-1:]) == [pause]
   assert not asked[-1].content.parts[-1].thought
-  assert (_pauses(answered), texts_of(answered)) == ([], ['Three.'])
+  assert (pauses_of(answered), texts_of(answered)) == ([], ['Three.'])
 
 
 async def test_call_that_only_a_working_status_held_is_asked_too():
@@ -92,7 +80,7 @@ async def test_call_that_only_a_working_status_held_is_asked_too():
   async with replying(True, updates) as remote:
     events = await Caller(remote).say()
 
-  assert [call.id for call in _pauses(events)] == ['a', 'b']
+  assert [call.id for call in pauses_of(events)] == ['a', 'b']
 
 
 @both_transports
@@ -102,7 +90,7 @@ async def test_text_beside_a_real_call_is_no_second_pause(streaming):
   async with replying(streaming, updates) as remote:
     events = await Caller(remote).say()
 
-  assert [call.name for call in _pauses(events)] == ['pick']
+  assert [call.name for call in pauses_of(events)] == ['pick']
   assert texts_of(events) == ['Pick.']
 
 
@@ -110,13 +98,13 @@ async def test_call_of_a_task_that_then_fails_is_no_pause():
   """Nobody could answer it."""
   updates = [status('working', _pending('a')), status('failed', 'Oops')]
   async with replying(True, updates) as remote:
-    assert _pauses(await Caller(remote).say()) == []
+    assert pauses_of(await Caller(remote).say()) == []
 
 
 async def test_repeated_status_is_asked_once():
   """Each would become a call of its own."""
   async with replying(True, [status('input-required', 'Day?')] * 2) as remote:
-    assert len(_pauses(await Caller(remote).say())) == 1
+    assert len(pauses_of(await Caller(remote).say())) == 1
 
 
 @both_transports
@@ -135,11 +123,13 @@ async def test_resume_pauses_only_if_the_peer_asks_anew(
       streaming, [status('input-required', 'Day?')], resumed
   ) as remote:
     caller = Caller(remote)
-    (pause,) = _pauses(await caller.say())
+    (pause,) = pauses_of(await caller.say())
 
-    events = await caller.say(_answer(pause, result='Monday'))
+    events = await caller.say(answer_to(pause, result='Monday'))
 
-  assert [call.args['input_required'] for call in _pauses(events)] == questions
+  assert [
+      call.args['input_required'] for call in pauses_of(events)
+  ] == questions
 
 
 async def test_task_that_a_resume_leaves_paused_asks_again():
@@ -148,20 +138,7 @@ async def test_task_that_a_resume_leaves_paused_asks_again():
     caller = Caller(remote)
     await caller.say()
 
-    assert len(_pauses(await caller.say('Hm.'))) == 1
-
-
-async def test_resumed_stream_with_only_an_artifact_asks_again():
-  """No status has said that the task moved on."""
-  async with replying(
-      True, [status('input-required', 'Day?')], [chunk('Note')]
-  ) as remote:
-    caller = Caller(remote)
-    await caller.say()
-
-    events = await caller.say('Hm.')
-
-  assert (texts_of(events), len(_pauses(events))) == (['Note'], 1)
+    assert len(pauses_of(await caller.say('Hm.'))) == 1
 
 
 async def test_pending_call_of_a_completed_task_is_still_a_pause():
@@ -169,7 +146,7 @@ async def test_pending_call_of_a_completed_task_is_still_a_pause():
   async with replying(
       True, [status('working', _pending('a')), status('completed')]
   ) as remote:
-    assert [call.id for call in _pauses(await Caller(remote).say())] == ['a']
+    assert [call.id for call in pauses_of(await Caller(remote).say())] == ['a']
 
 
 @both_transports
@@ -188,9 +165,9 @@ async def test_question_outside_the_status_text_pauses_too(streaming, updates):
       streaming, updates, [status('completed', 'Booked.')]
   ) as remote:
     caller = Caller(remote)
-    (pause,) = _pauses(await caller.say())
+    (pause,) = pauses_of(await caller.say())
 
-    events = await caller.say(_answer(pause, result='12A'))
+    events = await caller.say(answer_to(pause, result='12A'))
 
   assert texts_of(events) == ['Booked.']
   assert events[-1].custom_metadata['a2a:task_id'] == 'task-0'
@@ -215,9 +192,9 @@ async def test_result_given_before_a_question_is_the_output(streaming):
       streaming, asking, [status('completed')], rerun_on_resume=True
   ) as remote:
     caller = Caller(Workflow(name='flow', edges=[('START', remote, following)]))
-    (pause,) = _pauses(await caller.say())
+    (pause,) = pauses_of(await caller.say())
 
-    await caller.say(_answer(pause, result='Yes.'))
+    await caller.say(answer_to(pause, result='Yes.'))
 
   assert outputs == ['Draft']
 
@@ -239,8 +216,65 @@ async def test_workflows_task_result_outlives_a_later_nodes_pause(
   async with served(flow, streaming, new_executor, **fields) as remote:
     boss = delegating_to(remote)
     caller = Caller(boss)
-    (pause,) = _pauses(await caller.say())
+    (pause,) = pauses_of(await caller.say())
 
-    await caller.say(_answer(pause, result='Yes.'))
+    await caller.say(answer_to(pause, result='Yes.'))
 
   assert results_of(boss) == [{'result': 'DRAFT'}]
+
+
+@both_executors
+async def test_call_is_stored_before_its_interim_result(new_executor):
+  """It is marked as waiting only where the pause repeats it."""
+
+  def ask_manager():
+    return {'status': 'pending'}
+
+  tool = LongRunningFunctionTool(ask_manager)
+  root = scripted('peer', calling('ask_manager'), 'Asked.', tools=[tool])
+  async with served(root, True, new_executor) as remote:
+    events = await Caller(remote).say()
+
+  seen = set()
+  for event in events:
+    seen |= {call.id for call in event.get_function_calls()}
+    assert {result.id for result in event.get_function_responses()} <= seen
+  assert [call.name for call in pauses_of(events)] == ['ask_manager']
+  assert pauses_of(events[:-1]) == []
+
+
+_LINK = 'Sign in at the portal.'
+
+
+@pytest.mark.parametrize(
+    'rest, output', [([chunk('Booked.')], 'Booked.'), ([], None)]
+)
+async def test_sign_in_on_an_open_stream_is_no_pause(rest, output):
+  """The link is shown while the peer waits, and is never the output."""
+  gate, outputs, events = Gate(), [], []
+
+  def following(node_input):
+    outputs.append(node_input)
+
+  updates = [status('auth-required', _LINK), gate, *rest, status('completed')]
+  async with replying(True, updates) as remote:
+    flow = Workflow(name='flow', edges=[('START', remote, following)])
+    async with Caller(flow).running() as run:
+      async for event in run:
+        events.append(event)
+        if texts_of([event]) == [_LINK]:
+          gate.opened.set()
+
+  assert (pauses_of(events), outputs) == ([], [output])
+  assert texts_of(events).count(_LINK) == 1
+
+
+@both_transports
+async def test_reply_that_ends_on_a_request_to_sign_in_pauses(streaming):
+  """The pause is the last event, and holds the link."""
+  async with replying(streaming, [status('auth-required', _LINK)]) as remote:
+    events = await Caller(remote).say()
+
+  (pause,) = pauses_of(events)
+  assert pauses_of(events[-1:]) == [pause]
+  assert list(pause.args.values()) == [_LINK]

@@ -1,4 +1,3 @@
-# @file resume
 # Copyright 2026 Google LLC
 #
 # Licensed under the Apache License, Version 2.0 (the "License");
@@ -37,6 +36,7 @@ from tests.unittests.a2a.agent.peer_testing_utils import Chat
 from tests.unittests.a2a.agent.peer_testing_utils import context_for
 from tests.unittests.a2a.agent.peer_testing_utils import event
 from tests.unittests.a2a.agent.peer_testing_utils import every_setup
+from tests.unittests.a2a.agent.peer_testing_utils import Peer
 from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
 from tests.unittests.a2a.agent.peer_testing_utils import reply
 from tests.unittests.a2a.agent.peer_testing_utils import result
@@ -365,30 +365,44 @@ def _handler_without_tasks(card):
   return DefaultRequestHandler(None, InMemoryTaskStore(), **options)
 
 
-def _remote(card, binding, **config):
+def _remote(card, binding, httpx_client=None, **config):
   is_v1 = _compat.IS_A2A_V1
   field = 'supported_protocol_bindings' if is_v1 else 'supported_transports'
-  config = _compat.make_client_config(**config, **{field: [binding]})
+  config = _compat.make_client_config(
+      httpx_client=httpx_client, **config, **{field: [binding]}
+  )
   return RemoteA2aAgent('peer', card, a2a_client_factory=ClientFactory(config))
+
+
+class _RestPeer(Peer):
+  """Serves the SDK's REST routes. It records nothing, as Peer reads JSON-RPC."""
+
+  def __init__(self):
+    super().__init__(self._make_app)
+
+  def _make_app(self, port):
+    self.url = f'http://127.0.0.1:{port}'
+    card = _card(self.url, _compat.TP_HTTP_JSON)
+    handler = _handler_without_tasks(card)
+    if _compat.IS_A2A_V1:
+      from a2a.server.routes import create_rest_routes
+
+      return Starlette(routes=create_rest_routes(handler))
+    from a2a.server.apps import A2ARESTFastAPIApplication
+
+    return A2ARESTFastAPIApplication(card, handler).build()
+
+  async def __call__(self, scope, receive, send):
+    await self._app(scope, receive, send)
 
 
 @contextlib.asynccontextmanager
 async def _over_rest(path=''):
-  # The transport calls the application directly, so the port is never used.
-  card = _card(f'http://127.0.0.1:1{path}', _compat.TP_HTTP_JSON)
-  handler = _handler_without_tasks(card)
-  if _compat.IS_A2A_V1:
-    from a2a.server.routes import create_rest_routes
-
-    app = Starlette(routes=create_rest_routes(handler))
-  else:
-    from a2a.server.apps import A2ARESTFastAPIApplication
-
-    app = A2ARESTFastAPIApplication(card, handler).build()
-  async with httpx.AsyncClient(
-      transport=httpx.ASGITransport(app), headers=_compat.a2a_version_headers()
-  ) as client:
-    yield _remote(card, _compat.TP_HTTP_JSON, httpx_client=client)
+  headers = _compat.a2a_version_headers()
+  with _RestPeer().serving() as peer:
+    async with httpx.AsyncClient(verify=False, headers=headers) as client:
+      card = _card(peer.url + path, _compat.TP_HTTP_JSON)
+      yield _remote(card, _compat.TP_HTTP_JSON, httpx_client=client)
 
 
 @contextlib.asynccontextmanager

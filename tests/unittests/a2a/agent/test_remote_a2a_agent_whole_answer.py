@@ -18,13 +18,10 @@ from google.adk.a2a.agent.config import A2aRemoteAgentConfig
 from google.adk.a2a.agent.config import RequestInterceptor
 from google.adk.agents import LoopAgent
 from google.adk.agents import SequentialAgent
-from google.adk.agents.run_config import RunConfig
-from google.adk.agents.run_config import StreamingMode
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.tools import exit_loop
 from google.adk.tools.agent_tool import AgentTool
 from google.genai import types
-from pydantic import BaseModel
 import pytest
 
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
@@ -39,6 +36,7 @@ from tests.unittests.a2a.agent.reply_testing_utils import replying
 from tests.unittests.a2a.agent.reply_testing_utils import results_of
 from tests.unittests.a2a.agent.reply_testing_utils import scripted
 from tests.unittests.a2a.agent.reply_testing_utils import served
+from tests.unittests.a2a.agent.reply_testing_utils import SSE
 from tests.unittests.a2a.agent.reply_testing_utils import status
 from tests.unittests.a2a.agent.reply_testing_utils import texts_of
 
@@ -54,11 +52,6 @@ _CHUNKS = [
     chunk('two ', append=True),
     chunk('three', append=True),
 ]
-_SSE = RunConfig(streaming_mode=StreamingMode.SSE)
-
-
-class _City(BaseModel):
-  city: str
 
 
 def _of_adk_event(update):
@@ -110,7 +103,7 @@ async def test_thought_is_not_joined_to_the_answer():
 async def test_streaming_run_gets_the_chunks_and_then_the_whole():
   """They share an id, as a local model's do."""
   async with replying(True, [*_CHUNKS, _DONE]) as remote:
-    events = await Caller(remote).say(run_config=_SSE)
+    events = await Caller(remote).say(run_config=SSE)
 
   said = [event for event in events if texts_of([event])]
   assert texts_of(said) == ['One ', 'two ', 'three', 'One two three']
@@ -123,7 +116,7 @@ async def test_chunk_that_replaces_others_is_not_streamed_again():
   async with replying(
       True, [*_CHUNKS, chunk('One two three', last=True), _DONE]
   ) as remote:
-    events = await Caller(remote).say(run_config=_SSE)
+    events = await Caller(remote).say(run_config=SSE)
 
   assert ''.join(texts_of(e for e in events if e.partial)) == 'One two three'
 

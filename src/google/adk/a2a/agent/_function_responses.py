@@ -16,11 +16,14 @@
 
 from __future__ import annotations
 
+import contextlib
+
 from google.genai import types
 
 from ...events.event import Event
 from ...flows.llm_flows.context._fencing import _present_other_agent_message
 from ...sessions.session import Session
+from ...tools.tool_confirmation import ToolConfirmation
 from ...utils._function_call_names import REQUEST_CONFIRMATION_FUNCTION_CALL_NAME
 
 
@@ -49,9 +52,12 @@ def quote(response: types.FunctionResponse, caller: str | None) -> list[str]:
   out, because the remote agent could take it for an approval of its own.
   """
   if response.name == REQUEST_CONFIRMATION_FUNCTION_CALL_NAME:
-    if (payload := (response.response or {}).get("payload")) is None:
+    typed = None
+    with contextlib.suppress(ValueError, RecursionError):
+      answer = ToolConfirmation.from_response_dict(response.response or {})
+      typed = None if answer.payload is None else {"payload": answer.payload}
+    if not typed:
       return []
-    typed = {"payload": payload}
     response = types.FunctionResponse(name="human_input", response=typed)
   content = types.Content(parts=[types.Part(function_response=response)])
   event = Event(author=caller or "unknown_agent", content=content)

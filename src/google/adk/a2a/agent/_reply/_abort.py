@@ -67,11 +67,16 @@ async def cancel_task(
 ) -> None:
   """Asks the peer to cancel its task, and warns if that does not succeed."""
   request = asyncio.create_task(_cancel(client, task_id, call_context, name))
-  try:
-    await asyncio.shield(request)
-  finally:
-    # On an abort the Runner may cancel this run too, even while it waits here.
-    await request
+  # On an abort, the Runner and each workflow around this run may cancel it too.
+  # That is put off until the request has been sent, which takes a second at most.
+  interruption = None
+  while not request.done():
+    try:
+      await asyncio.shield(request)
+    except asyncio.CancelledError as e:
+      interruption = e
+  if interruption:
+    raise interruption
 
 
 async def _cancel(
