@@ -150,14 +150,18 @@ async def paused_loop(server, between_rounds=None):
 
 
 async def test_approval_for_a_lost_task_is_given_up(server):
-  """The next round sends the history, and does not fail in the same way."""
+  """The next round sends the history, unless the refusal looks like an outage."""
   chat, runs = await paused_loop(server)
   server.lose_tasks()
 
   events = await chat.approve()
 
-  assert (len(chat.errors), runs) == (1, [])
-  assert texts_of(events) == ['Again.', '3 rows', 'Again.']
+  assert runs == []
+  if server.reports_refusals:
+    assert len(chat.errors) == 1
+    assert texts_of(events) == ['Again.', '3 rows', 'Again.']
+  else:
+    assert ['Network communication' in e for e in chat.errors] == [True, True]
 
 
 async def test_approval_is_sent_again_after_a_gateways_404(server):

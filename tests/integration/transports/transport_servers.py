@@ -61,6 +61,13 @@ class Server:
     self.gateway = Gateway()
     self._cleanup = contextlib.AsyncExitStack()
 
+  @property
+  def reports_refusals(self):
+    """Whether it can. The REST stream of 0.3 just drops the connection."""
+    return _compat.IS_A2A_V1 or not (
+        self.transport == 'rest' and self.streaming
+    )
+
   async def start(self, executor):
     """Starts serving, and returns the executor."""
     self._executor = executor
