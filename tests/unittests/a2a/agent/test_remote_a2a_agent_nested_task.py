@@ -14,15 +14,18 @@
 
 """Tests that a delegation gets its peer's own result, however tasks nest."""
 
+from google.adk.events.request_input import RequestInput
 from google.adk.workflow import node
 from google.adk.workflow import Workflow
 import pytest
 
+from tests.unittests.a2a.agent.reply_testing_utils import answer_to
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
 from tests.unittests.a2a.agent.reply_testing_utils import calling
 from tests.unittests.a2a.agent.reply_testing_utils import delegating_to
+from tests.unittests.a2a.agent.reply_testing_utils import pauses_of
 from tests.unittests.a2a.agent.reply_testing_utils import results_of
 from tests.unittests.a2a.agent.reply_testing_utils import scripted
 from tests.unittests.a2a.agent.reply_testing_utils import served
@@ -167,3 +170,27 @@ async def test_nested_task_is_known_by_a_call_id_of_the_model(new_executor):
     await Caller(boss).say()
 
   assert results_of(boss) == [{'result': 'OUTER'}]
+
+
+@pytest.mark.parametrize(
+    'streaming, new_executor', [(True, False), (True, True), (False, True)]
+)
+async def test_workflows_task_result_outlives_a_later_nodes_pause(
+    streaming, new_executor
+):
+  """The delegation closes with it once the user has answered."""
+
+  def review():
+    yield RequestInput(message='OK?')
+
+  writer = scripted('a', calling('finish_task', result='DRAFT'), mode='task')
+  flow = Workflow(name='peer', edges=[('START', writer, review)])
+  fields = {'mode': 'task', 'rerun_on_resume': True}
+  async with served(flow, streaming, new_executor, **fields) as remote:
+    boss = delegating_to(remote)
+    caller = Caller(boss)
+    (pause,) = pauses_of(await caller.say())
+
+    await caller.say(answer_to(pause, result='Yes.'))
+
+  assert results_of(boss) == [{'result': 'DRAFT'}]

@@ -14,16 +14,13 @@
 
 """Tests that a peer's answer is the output of its workflow node."""
 
-from google.adk.agents import SequentialAgent
 from google.adk.workflow import Workflow
-from google.genai import types
 from pydantic import BaseModel
 import pytest
 
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
-from tests.unittests.a2a.agent.reply_testing_utils import calling
 from tests.unittests.a2a.agent.reply_testing_utils import chunk
 from tests.unittests.a2a.agent.reply_testing_utils import data
 from tests.unittests.a2a.agent.reply_testing_utils import errors_of
@@ -102,19 +99,8 @@ async def test_answer_that_misfits_is_kept_as_an_error(streaming):
   assert (texts_of(events), output) == (['Oslo'], None)
 
 
-@both_transports
 @both_executors
-async def test_adk_peers_answer_is_the_nodes_output(streaming, new_executor):
-  """An earlier step's text and the narration beside a call are not."""
-
-  def look_up():
-    return {}
-
-  narration = [types.Part(text='Looking.'), calling('look_up')]
-  steps = [
-      scripted('a', 'Step one.'),
-      scripted('b', narration, 'Oslo', tools=[look_up]),
-  ]
-  root = SequentialAgent(name='peer', sub_agents=steps)
-  async with served(root, streaming, new_executor) as remote:
+async def test_adk_peers_streamed_answer_is_the_output(new_executor):
+  """Its server completes the task with nothing more to say."""
+  async with served(scripted('peer', 'Oslo'), True, new_executor) as remote:
     assert await node_output(remote) == 'Oslo'

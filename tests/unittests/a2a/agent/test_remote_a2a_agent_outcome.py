@@ -223,8 +223,9 @@ async def test_resumed_stream_that_closes_after_a_chunk_is_a_failure():
 
 @pytest.fixture
 def coarse_clock():
-  """Makes ADK's clock move in steps of 15 ms, as it does on Windows."""
-  platform_time.set_time_provider(lambda: time.time() // 0.015 * 0.015)
+  """Holds ADK's clock within one of its steps, which are 15 ms on Windows."""
+  now = time.time()
+  platform_time.set_time_provider(lambda: now)
   yield
   platform_time.reset_time_provider()
 

@@ -14,7 +14,6 @@
 
 """Tests that each pause of a peer is shown once."""
 
-from google.adk.events.request_input import RequestInput
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.tools.long_running_tool import LongRunningFunctionTool
 from google.adk.workflow import Workflow
@@ -27,11 +26,9 @@ from tests.unittests.a2a.agent.reply_testing_utils import Caller
 from tests.unittests.a2a.agent.reply_testing_utils import calling
 from tests.unittests.a2a.agent.reply_testing_utils import chunk
 from tests.unittests.a2a.agent.reply_testing_utils import data
-from tests.unittests.a2a.agent.reply_testing_utils import delegating_to
 from tests.unittests.a2a.agent.reply_testing_utils import Gate
 from tests.unittests.a2a.agent.reply_testing_utils import pauses_of
 from tests.unittests.a2a.agent.reply_testing_utils import replying
-from tests.unittests.a2a.agent.reply_testing_utils import results_of
 from tests.unittests.a2a.agent.reply_testing_utils import scripted
 from tests.unittests.a2a.agent.reply_testing_utils import served
 from tests.unittests.a2a.agent.reply_testing_utils import status
@@ -197,30 +194,6 @@ async def test_result_given_before_a_question_is_the_output(streaming):
     await caller.say(answer_to(pause, result='Yes.'))
 
   assert outputs == ['Draft']
-
-
-@pytest.mark.parametrize(
-    'streaming, new_executor', [(True, False), (True, True), (False, True)]
-)
-async def test_workflows_task_result_outlives_a_later_nodes_pause(
-    streaming, new_executor
-):
-  """The delegation closes with it once the user has answered."""
-
-  def review():
-    yield RequestInput(message='OK?')
-
-  writer = scripted('a', calling('finish_task', result='DRAFT'), mode='task')
-  flow = Workflow(name='peer', edges=[('START', writer, review)])
-  fields = {'mode': 'task', 'rerun_on_resume': True}
-  async with served(flow, streaming, new_executor, **fields) as remote:
-    boss = delegating_to(remote)
-    caller = Caller(boss)
-    (pause,) = pauses_of(await caller.say())
-
-    await caller.say(answer_to(pause, result='Yes.'))
-
-  assert results_of(boss) == [{'result': 'DRAFT'}]
 
 
 @both_executors

@@ -24,6 +24,7 @@ from google.adk.tools.agent_tool import AgentTool
 from google.genai import types
 import pytest
 
+from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
 from tests.unittests.a2a.agent.reply_testing_utils import calling
@@ -379,3 +380,21 @@ async def test_output_that_an_interceptor_sets_is_the_only_one(
   updates = [chunk('One', last=True), status('completed', 'Bye.')]
   async with replying(streaming, updates, config=config) as remote:
     assert await node_output(remote) == {'said': output}
+
+
+@both_transports
+@both_executors
+async def test_adk_peers_answer_is_the_nodes_output(streaming, new_executor):
+  """An earlier step's text and the narration beside a call are not."""
+
+  def look_up():
+    return {}
+
+  narration = [types.Part(text='Looking.'), calling('look_up')]
+  steps = [
+      scripted('a', 'Step one.'),
+      scripted('b', narration, 'Oslo', tools=[look_up]),
+  ]
+  root = SequentialAgent(name='peer', sub_agents=steps)
+  async with served(root, streaming, new_executor) as remote:
+    assert await node_output(remote) == 'Oslo'

@@ -48,6 +48,7 @@ from ._peer_view import PeerView
 from ._records import Record
 from ._resume_message import render_answer
 
+_BATCH_SIZE = 16
 _QUESTION_NAMES = (
     MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_INPUT,
     REQUEST_INPUT_FUNCTION_CALL_NAME,
@@ -97,13 +98,12 @@ def quoted(records: list[Record]) -> Iterator[OutgoingPart]:
       for record in records
       if not record.quoted_from or _is_relayable_other_agent_part(record.part)
   ]
-  # Upstream's presenter builds an event each time, so it is called only once
-  # for each author. Its quotes are then paired with the records by position.
+  # Each author's quotes are paired with that author's records by position.
   parts_by_author: dict[str, list[types.Part]] = {}
   for record in records:
     if record.quoted_from:
       parts_by_author.setdefault(record.quoted_from, []).append(record.part)
-  quotes = {a: iter(_quotes(a, parts)) for a, parts in parts_by_author.items()}
+  quotes = {a: _quotes(a, parts) for a, parts in parts_by_author.items()}
 
   has_preamble = False
   for record in records:
@@ -118,7 +118,17 @@ def quoted(records: list[Record]) -> Iterator[OutgoingPart]:
     yield part if is_ascii else escaped(part), is_user_input
 
 
-def _quotes(author: str, parts: list[types.Part]) -> list[types.Part]:
+def _quotes(author: str, parts: list[types.Part]) -> Iterator[types.Part]:
+  """Yields one quote for each part.
+
+  Upstream's presenter builds an event each time that it is called, so it is
+  given a batch of parts. All of a long history at once would take much memory.
+  """
+  for start in range(0, len(parts), _BATCH_SIZE):
+    yield from _presented(author, parts[start : start + _BATCH_SIZE])
+
+
+def _presented(author: str, parts: list[types.Part]) -> list[types.Part]:
   """Returns one quote for each part, without the preamble."""
   event = Event(
       author=author, content=types.Content.model_construct(parts=parts)
@@ -129,7 +139,7 @@ def _quotes(author: str, parts: list[types.Part]) -> list[types.Part]:
     # A value's `__repr__` can raise anything. Only that value is replaced.
     if len(parts) == 1:
       return [placeholder(e)]
-  return [quote for part in parts for quote in _quotes(author, [part])]
+  return [quote for part in parts for quote in _presented(author, [part])]
 
 
 def _plain(record: Record) -> types.Part | None:
