@@ -17,6 +17,7 @@ from google.adk.tools.agent_tool import AgentTool
 from google.adk.workflow import JoinNode
 from google.adk.workflow import Workflow
 from google.genai import types
+
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import transfer
 
@@ -147,6 +148,15 @@ TOPOLOGIES = {
     'fan_in': _fan_in,
 }
 """The topologies that seeded programs draw from."""
+
+PARALLEL = (
+    'parallel',
+    'parallel_peers',
+    'after_parallel',
+    'later_stage',
+    'fan_in',
+)
+"""The topologies in which other agents run while a peer replies."""
 
 _EVERY_TOPOLOGY = {
     **TOPOLOGIES,

@@ -8,6 +8,7 @@ difference that it has matched exactly. All that is left must be equal.
 
 import copy
 import difflib
+import functools
 import itertools
 import json
 import re
@@ -48,44 +49,54 @@ def _numbered(steps):
   ]
 
 
+def _first_difference(old, new):
+  """Returns the index of the first step that differs, and its two forms."""
+  pairs = itertools.zip_longest(_numbered(old), _numbered(new), fillvalue='')
+  return next(((i, a, b) for i, (a, b) in enumerate(pairs) if a != b), None)
+
+
 def difference(program, old, new, exceptions):
   """Describes the first difference that no exception covers, or returns None."""
   for name in ('live', 'stored'):
-    ours, theirs = copy.deepcopy(new[name]), copy.deepcopy(old[name])
+    theirs, ours = copy.deepcopy(old[name]), copy.deepcopy(new[name])
     for exception in exceptions:
       exception(program, theirs, ours)
-    pairs = itertools.zip_longest(
-        _numbered(theirs), _numbered(ours), fillvalue=''
-    )
-    for index, (expected, found) in enumerate(pairs):
-      if expected != found:
-        lines = [
-            f'{program}',
-            f'The {name} steps differ (- expected, + this build):',
-            *_diff(map(gist, theirs), map(gist, ours), context=3),
-            f'The first that differs is step {index}:',
-            *_diff(expected.split('\n'), found.split('\n'), context=4)[:60],
-        ]
-        return '\n'.join(lines)
+    if first := _first_difference(theirs, ours):
+      index, expected, found = first
+      return '\n'.join([
+          f'{program}',
+          f'The {name} steps differ (- expected, + this build):',
+          *_diff(map(gist, theirs), map(gist, ours), context=3),
+          f'The first that differs is step {index}:',
+          *_diff(expected.split('\n'), found.split('\n'), context=4)[:60],
+      ])
   return None
+
+
+def parting(matches):
+  """Makes an exception for a correction after which two runs go different ways.
+
+  `matches` is given the program, and each build's steps from the first one that
+  differs to the end of that turn. If it returns True, the comparison ends there.
+  """
+
+  @functools.wraps(matches)
+  def exception(program, old, new):
+    if first := _first_difference(old, new):
+      index = first[0]
+      rests = (
+          list(itertools.takewhile(lambda s: 'turn' not in s, steps[index:]))
+          for steps in (old, new)
+      )
+      if matches(program, *rests):
+        del old[index:], new[index:]
+
+  return exception
 
 
 def _diff(old, new, context):
   lines = difflib.unified_diff(list(old), list(new), n=context, lineterm='')
   return list(lines)[2:]
-
-
-def turns_of(steps):
-  """Returns the steps of each turn, which begin with the turn's marker."""
-  starts = [index for index, step in enumerate(steps) if 'turn' in step]
-  return [steps[a:b] for a, b in zip(starts, [*starts[1:], None])]
-
-
-def stop_at_turn(number, *lists):
-  """Drops this turn and the later ones, where two runs go different ways."""
-  for steps in lists:
-    turns = [turn for turn in turns_of(steps) if turn[0]['turn'] < number]
-    steps[:] = itertools.chain(*turns)
 
 
 def messages_in(value):
@@ -96,6 +107,13 @@ def messages_in(value):
     value = [item for key, item in value.items() if key != 'content']
   for item in value if isinstance(value, list) else ():
     yield from messages_in(item)
+
+
+def state_of(step):
+  """Returns the state of the task that an event came from, such as 'working'."""
+  task = step.get('custom_metadata', {}).get('a2a:response', {})
+  state = task.get('status', {}).get('state', '')
+  return state.removeprefix('TASK_STATE_').lower().replace('_', '-')
 
 
 def parts_of(event):

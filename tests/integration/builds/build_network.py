@@ -15,8 +15,9 @@ from a2a.client import ClientFactory
 from google.adk.a2a import _compat
 import httpx
 from starlette.responses import Response
-from tests.unittests.a2a.agent.peer_testing_utils import CARD_PATH
 import uvicorn
+
+from tests.unittests.a2a.agent.peer_testing_utils import CARD_PATH
 
 
 class Network(httpx.AsyncHTTPTransport):
@@ -25,17 +26,18 @@ class Network(httpx.AsyncHTTPTransport):
   Attributes:
     apps: The ASGI app of each peer, by the first segment of its path.
     fault: 'outage' for a 503, 'lost_reply' for a broken connection, or None.
+    closes_late: Whether a reply's end is held back like one more item.
     on_item: Called before each item with the number of those before it. If it
       returns True, the caller gets time to react before the item arrives.
   """
 
-  def __init__(self, log):
+  def __init__(self, log, *, closes_late):
     # The peers speak plain HTTP, and certificates take long to load.
     super().__init__(
         verify=False, limits=httpx.Limits(max_keepalive_connections=0)
     )
     self.apps, self.fault, self.on_item = {}, None, lambda number: None
-    self._log = log
+    self.closes_late, self._log = closes_late, log
     self._listener = socket.create_server(('127.0.0.1', 0))
     self.port = self._listener.getsockname()[1]
 
@@ -100,7 +102,7 @@ class Network(httpx.AsyncHTTPTransport):
   async def _one_at_a_time(self, name, body):
     # A line that opens with a colon only keeps a connection alive.
     items = [i for i in re.split(rb'\r?\n\r?\n', body) if i and i[:1] != b':']
-    for number, item in enumerate([*items, None]):
+    for number, item in enumerate(items + [None] * self.closes_late):
       await asyncio.get_running_loop().gate(name)
       if self.on_item(number):
         await asyncio.get_running_loop().gate(name)

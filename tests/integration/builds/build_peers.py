@@ -24,6 +24,7 @@ from starlette.applications import Starlette
 from starlette.responses import JSONResponse
 from starlette.responses import Response
 from starlette.routing import Route
+
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import CARD_PATH
 from tests.unittests.a2a.agent.reply_testing_utils import SNAPSHOT
@@ -131,6 +132,9 @@ def adk_app(name, port, peer, relayed):
   )
 
 
+_TERMINAL_STATES = ('completed', 'failed', 'rejected', 'canceled')
+
+
 class _ScriptedPeer:
   """Speaks A2A 0.3 over JSON-RPC, and gives the named replies in turn."""
 
@@ -158,10 +162,9 @@ class _ScriptedPeer:
       _apply(status('canceled'), task)
       return JSONResponse({'jsonrpc': '2.0', 'id': rpc['id'], 'result': task})
     results = self._results(rpc['params']['message'])
-    error = {'error': {'code': -32603, 'message': 'The server broke.'}}
     bodies = [
         {'jsonrpc': '2.0', 'id': rpc['id']}
-        | (error if result is RPC_ERROR else {'result': result})
+        | (result if 'error' in result else {'result': result})
         for result in results
     ]
     if rpc['method'] == 'message/stream':
@@ -173,9 +176,12 @@ class _ScriptedPeer:
 
   def _results(self, received):
     """Returns what a stream holds: the task as it was, then its updates."""
+    task = self._tasks.get(received.get('taskId'))
+    if task and task['status']['state'] in _TERMINAL_STATES:
+      return [{'error': {'code': -32602, 'message': 'The task has ended.'}}]
     updates = REPLIES[self._replies[self._count % len(self._replies)]]
     self._count += 1
-    if updates[0]['kind'] in ('message', 'error'):
+    if updates[0] is RPC_ERROR or updates[0]['kind'] == 'message':
       return updates
     task = self._task_for(received)
     results = [copy.deepcopy(task)]

@@ -5,6 +5,7 @@ import random
 
 from build_callers import FIELDS
 from build_callers import HOOKS
+from build_callers import PARALLEL
 from build_callers import TOPOLOGIES
 from build_peers import ADK_AGENTS
 from build_peers import ADK_TASK_AGENTS
@@ -35,6 +36,7 @@ class Program:
     resumable: Whether the app is resumable.
     hook: How the application customises its remote agents.
     field: A setting of the remote agents that stock ADK does not have.
+    closes_late: Whether a reply stays open for a while after its last item.
     timing: Seeds the order in which parallel agents take turns.
   """
 
@@ -47,6 +49,7 @@ class Program:
   resumable: bool = False
   hook: str | None = None
   field: str | None = None
+  closes_late: bool = False
   timing: int = 0
 
 
@@ -86,6 +89,7 @@ def generate(seed, *, with_fields):
       sse=chance.random() < 0.3,
       resumable=chance.random() < 0.4,
       hook=chance.choice(list(HOOKS)) if chance.random() < 0.5 else None,
+      closes_late=topology not in PARALLEL and chance.random() < 0.3,
       timing=seed,
   )
   if with_fields and not program.hook and chance.random() < 0.6:

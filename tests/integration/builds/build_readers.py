@@ -138,5 +138,6 @@ def read_every_shape():
 def is_right(cell, text):
   """Returns whether the cell's reader came away with the answer, once."""
   if cell[-1] in _GET_OTHER_TEXT_TOO:
-    return text.count(ANSWER) == 1
+    counts = [text.count(piece) for piece in (ANSWER, ANSWER.split()[-1])]
+    return counts == [1, 1]
   return text == ANSWER

@@ -24,6 +24,7 @@ from google.adk.runners import Runner
 from google.adk.sessions.in_memory_session_service import InMemorySessionService
 from google.genai import types
 from tests.integration.twin.twin_schedule import GatedLoop
+
 from tests.unittests.a2a.agent.peer_testing_utils import content
 from tests.unittests.a2a.agent.peer_testing_utils import result
 
@@ -159,7 +160,7 @@ def _app(name, peer, network):
 async def _play(program, overrides):
   asyncio.get_running_loop().reseed(program.timing)
   run = Run()
-  network = Network(run.live)
+  network = Network(run.live, closes_late=program.closes_late)
   for name in ('peer', 'other'):
     network.apps[name] = _app(name, getattr(program, name), network)
   run.root = application(program, network, **overrides)

@@ -10,7 +10,7 @@ from tests.unittests.a2a.agent.reply_testing_utils import status
 
 ANSWER = 'It is sunny.'
 EARLIER_ANSWER = 'It rained.'
-RPC_ERROR = {'kind': 'error'}
+RPC_ERROR = {'error': {'code': -32603, 'message': 'The server broke.'}}
 """A JSON-RPC error, in the place of an update."""
 
 

@@ -3,11 +3,18 @@
 `build_comparison.py` says what an exception is given, and what it may do.
 """
 
+import json
+import pprint
+import re
+
 from build_comparison import Exceptions
+from build_comparison import gist
 from build_comparison import messages_in
-from build_comparison import stop_at_turn
-from build_comparison import turns_of
+from build_comparison import parting
+from build_programs import Adk
 from build_programs import Program
+from google.adk.flows.llm_flows.context._fencing import OTHER_AGENT_CONTEXT_PREAMBLE
+from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 
 EXCEPTIONS = Exceptions()
 
@@ -18,20 +25,88 @@ With `rerun_on_resume`, an approval reaches a peer that is a workflow node or th
 target of a transfer.
 """
 
+_BARE_RESULT = re.compile(r'Tool (\w+) returned: (.*)')
+
 
 @EXCEPTIONS.shown_by(
-    Program(('question', 'finish_task'), 'task', ('text',) * 2)
+    Program(
+        ('artifact',),
+        'two_peers',
+        ('text', 'answer', 'text'),
+        other=Adk('needs_approval'),
+    )
 )
+def verdict_of_a_confirmation_is_left_out(program, stock, ours):
+  """A peer could take the user's approval of another's tool for its own."""
+  verdict = 'Tool adk_request_confirmation returned: {"confirmed": true}'
+  for message in messages_in(stock):
+    message['parts'] = [p for p in message['parts'] if p.get('text') != verdict]
+
+
+@EXCEPTIONS.shown_by(Program(('artifact',), 'transfer_after_a_task'))
+def result_is_quoted(program, stock, ours):
+  """A result is quoted under its caller's name, and is not the user's input."""
+  sent = {p.get('text') for m in messages_in(ours) for p in m['parts']}
+  for message in messages_in(stock):
+    message['parts'] = [
+        new for part in message['parts'] for new in _quoted(part, stock, sent)
+    ]
+
+
+def _quoted(part, steps, sent):
+  """Returns the parts that take the place of a bare line about a result."""
+  if not (match := _BARE_RESULT.fullmatch(part.get('text', ''))):
+    return [part]
+  name, value = match[1], pprint.pformat(json.loads(match[2]), width=10**6)
+  # Stock's line does not say which of two agents with such a call it answers.
+  quotes = {
+      f'[{step["author"]}] `{name}` tool returned'
+      f' result:\n{quote_untrusted(value)}'
+      for step in steps
+      if f'<call {name}>' in gist(step)
+  }
+  bare = {key: value for key, value in part.items() if key != 'metadata'}
+  texts = [OTHER_AGENT_CONTEXT_PREAMBLE, *quotes & sent]
+  return [bare | {'text': text} for text in texts]
+
+
+def _first_messages(stock, ours):
+  return (next(messages_in(steps), {'parts': []}) for steps in (stock, ours))
+
+
+def _responses_in(message):
+  return [
+      part['data']
+      for part in message['parts']
+      if part.get('metadata', {}).get('adk_type') == 'function_response'
+  ]
+
+
+@EXCEPTIONS.shown_by(
+    Program(Adk('needs_approval'), turns=('text', 'outage', 'text'))
+)
+@parting
+def response_never_goes_as_data_beside_text(program, stock, ours):
+  """An answer that did not reach the peer is quoted. ADK refuses such a mix."""
+  old, new = _first_messages(stock, ours)
+  is_mixed = 0 < len(_responses_in(old)) < len(old['parts'])
+  return is_mixed and new['parts'] and not _responses_in(new)
+
+
+@EXCEPTIONS.shown_by(Program(Adk('finishes'), 'tasks', other=Adk('finishes')))
+@parting
+def result_of_another_delegation_is_no_resume(program, stock, ours):
+  """Stock sends the second task the first one's result, and not its request."""
+  old, new = _first_messages(stock, ours)
+  names = [response['name'] for response in _responses_in(old)]
+  return names == ['peer'] and 'For other.' in str(new)
+
+
+@EXCEPTIONS.shown_by(
+    Program(('question', 'finish_task'), 'task', ('text', 'text'))
+)
+@parting
 def typed_answer_reaches_a_task_peer(program, stock, ours):
-  """Text answers a task peer's question. Stock sends nothing, for ever after."""
-  if not program.topology.startswith('task'):
-    return
-  is_asking = False
-  for theirs, mine in zip(turns_of(stock), turns_of(ours)):
-    if is_asking and not _has_a_reply(theirs) and _has_a_reply(mine):
-      return stop_at_turn(theirs[0]['turn'], stock, ours)
-    is_asking = is_asking or 'mock_function_call_for_required' in str(theirs)
-
-
-def _has_a_reply(turn):
-  return any(messages_in(turn))
+  """Text answers a task peer's question. Stock then does nothing at all."""
+  is_task = program.topology.startswith('task')
+  return is_task and not stock and any(messages_in(ours))
