@@ -8,6 +8,7 @@ same markers both times, but for the differences in `twin_exceptions.py`.
 """
 
 import asyncio
+import dataclasses
 import difflib
 import itertools
 import traceback
@@ -15,6 +16,7 @@ import traceback
 import pytest
 from twin_comparison import compare
 from twin_examples import ALIKE
+from twin_examples import ALIKE_ON_BOTH_EXECUTORS
 from twin_examples import DIFFERENT
 from twin_exceptions import RULES
 from twin_scenarios import generate
@@ -79,6 +81,16 @@ def test_a_peer_is_the_twin_of_a_local_agent(seed, run_both):
 def test_rare_scenario(name, run_both):
   """The same holds where chance seldom leads."""
   _check(ALIKE[name], *run_both(ALIKE[name]))
+
+
+@pytest.mark.parametrize('new_executor', [True, False])
+@pytest.mark.parametrize('name', ALIKE_ON_BOTH_EXECUTORS)
+def test_scenario_on_each_executor(name, new_executor, run_both):
+  """Side questions, stops and saved answers are tested whatever the seeds."""
+  scenario = ALIKE_ON_BOTH_EXECUTORS[name]
+  scenario = dataclasses.replace(scenario, new_executor=new_executor)
+
+  _check(scenario, *run_both(scenario))
 
 
 @pytest.mark.parametrize('rule', RULES)

@@ -40,21 +40,24 @@ class _Model(BaseLlm):
   model: str = 'scripted'
   node: Any
   stage: Any
-  is_served: bool
+  server: Any
 
   async def generate_content_async(self, llm_request, stream=False):
     name = self.node.name
     self.stage.record_request(name, llm_request.contents)
     step, _, target = self.stage.next_step(self.node).partition(' ')
     parts = self._parts(step, target)
-    if self.is_served or self.node in self.stage.scenario.twin.children:
+    if self.server:
+      await self.server.model_writes()
+    elif self.node in self.stage.scenario.twin.children:
       pass
     elif name != TWIN:
       await self.stage.replies(name)
     # A peer's whole run is one exchange, so the twin waits only at its end.
     elif step not in ('tool', 'narrated', 'delegate'):
-      if await self.stage.twin_replies():
-        yield LlmResponse(**_FAILURE)
+      if outage := await self.stage.twin_replies():
+        if outage != 'stop':
+          yield LlmResponse(**_FAILURE)
         return
     yield LlmResponse(content=content('model', *parts))
 
@@ -63,7 +66,7 @@ class _Model(BaseLlm):
       return self.stage.mark(self.node.name, kind)
 
     match step:
-      case 'answer' | 'lost':
+      case 'answer' | 'lost' | 'late':
         return [mark(step)]
       case 'thought':
         return [types.Part(text=mark('thought'), thought=True), mark('answer')]
@@ -87,7 +90,9 @@ class _Model(BaseLlm):
 class _LocalTwin(LlmAgent):
   """An LlmAgent that suffers the outages of a peer.
 
-  At a 503 it does not get to run, and any outage closes its delegation.
+  At a 503 it does not get to run, and any failure closes its delegation. When
+  it is stopped it ends with an empty event, since the runner of a shell agent
+  notices the stop only at the next event.
   """
 
   async def _run_impl(self, *, ctx, node_input):
@@ -99,15 +104,20 @@ class _LocalTwin(LlmAgent):
   async def _run_async_impl(self, ctx):
     if self.model.stage.outage == '503':
       await self.model.stage.twin_replies()
-      yield Event(
-          author=self.name,
-          invocation_id=ctx.invocation_id,
-          branch=ctx.branch,
-          **_FAILURE,
-      )
+      yield self._event(ctx, **_FAILURE)
       return
     async for event in super()._run_async_impl(ctx):
       yield event
+    if ctx.is_aborted and self.model.stage.scenario.root.is_shell:
+      yield self._event(ctx)
+
+  def _event(self, ctx, **fields):
+    return Event(
+        author=self.name,
+        invocation_id=ctx.invocation_id,
+        branch=ctx.branch,
+        **fields,
+    )
 
 
 class _ChatNode(BaseAgent):
@@ -154,10 +164,12 @@ class Builder:
 
   def build(self, node):
     if node.name == TWIN and self._server:
-      streamed = self._stage.scenario.streamed
-      mode = 'task' if node.kind == 'task' else None
       return self._server.remote(
-          TWIN, streamed=streamed, mode=mode, **self._settings(node)
+          TWIN,
+          streamed=self._stage.scenario.streamed,
+          cancel_on_abort=self._stage.scenario.cancel_on_abort,
+          mode='task' if node.kind == 'task' else None,
+          **self._settings(node),
       )
     if node.script:
       return self._llm_agent(node)
@@ -183,6 +195,8 @@ class Builder:
       settings['include_sibling_final_responses'] = node.siblings
     if node.contents != 'default':
       settings['include_contents'] = node.contents
+    if node.output_key:
+      settings['output_key'] = node.output_key
     return settings
 
   def _llm_agent(self, node, is_served=False):
@@ -190,6 +204,7 @@ class Builder:
       return {'found': self._stage.mark(node.name, 'result')}
 
     async def pay(key: str):
+      self._stage.transcript.payments.append(key)
       return {'paid': self._stage.mark(node.name, 'receipt')}
 
     tool_of_step = {
@@ -210,9 +225,10 @@ class Builder:
       else:
         sub_agents.append(self.build(child))
     is_local_twin = node.name == TWIN and not is_served
+    server = self._server if is_served else None
     return (_LocalTwin if is_local_twin else LlmAgent)(
         name=node.name,
-        model=_Model(node=node, stage=self._stage, is_served=is_served),
+        model=_Model(node=node, stage=self._stage, server=server),
         mode='task' if node.kind == 'task' else None,
         tools=tools,
         sub_agents=sub_agents,

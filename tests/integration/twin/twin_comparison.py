@@ -117,6 +117,11 @@ def compare(scenario, home, away, rules=RULES):
       difference = Difference(fault, marker, local, remote, scenario, home)
       if not _is_intended(difference, rules):
         faults.append(difference)
+  for payment in dict.fromkeys(away.payments):
+    if away.payments.count(payment) > 1:
+      faults.insert(0, f'the peer paid {payment} more than once')
+  if away.waited_after_stop:
+    faults.insert(0, 'after the stop, the run waited for a streaming peer')
   for side, transcript in (('remote', away), ('local', home)):
     if transcript.exception:
       faults.insert(0, f'the {side} run raised {transcript.exception!r}')

@@ -3,12 +3,14 @@
 import dataclasses
 
 from twin_scenarios import Node
+from twin_scenarios import OUTPUT_KEY
 from twin_scenarios import Scenario
 from twin_scenarios import Turn
 from twin_scenarios import TWIN
 
 _ANSWER = Turn()
 _TEXT = Turn('ignore')
+_SIDE_QUESTION = Turn('postpone')
 _REWIND = Turn(rewind=1)
 
 
@@ -94,6 +96,28 @@ ALIKE = {
     ),
 }
 
+# These run with each of ADK's executors.
+ALIKE_ON_BOTH_EXECUTORS = {
+    'an approval after a side question': Scenario(
+        _group('sequence', _twin('approval', 'answer')),
+        (_TEXT, _SIDE_QUESTION, _ANSWER, _TEXT),
+    ),
+    'a stop that cancels the peer': Scenario(
+        _group('sequence', _twin(), _other()),
+        (_failing(_TEXT, 'stop'), _TEXT),
+        cancel_on_abort=True,
+    ),
+    'a stop that closes a delegation': Scenario(
+        _router(Node('task', TWIN, ('finish',)), steps=(f'delegate {TWIN}',)),
+        (_failing(_TEXT, 'stop'), _TEXT, _TEXT),
+        cancel_on_abort=True,
+    ),
+    'a saved answer outlasts a pause and a failure': Scenario(
+        _group('sequence', _twin('thought', 'question', output_key=OUTPUT_KEY)),
+        (_TEXT, _TEXT, _failing(_ANSWER, '503'), _ANSWER),
+    ),
+}
+
 # The smallest scenario that needs each rule of twin_exceptions.py.
 DIFFERENT = {
     'a_peer_keeps_its_work_to_itself': Scenario(
@@ -125,11 +149,21 @@ DIFFERENT = {
     'a_paused_task_keeps_its_turns_without_contents': Scenario(
         _group('sequence', _twin('question', contents='none')), (_TEXT, _TEXT)
     ),
+    'a_stopped_peer_finishes_its_work': Scenario(
+        _group('sequence', _twin()), (_failing(_TEXT, 'stop'), _TEXT)
+    ),
+    'a_shell_agent_waits_for_a_stopped_unary_peer': Scenario(
+        _group('sequence', _twin()), (_failing(_TEXT, 'stop'),), streamed=False
+    ),
+    'narration_does_not_replace_a_saved_answer': Scenario(
+        _group(
+            'sequence',
+            _twin('answer', 'narrated tool', 'question', output_key=OUTPUT_KEY),
+        ),
+        (_TEXT, _TEXT),
+    ),
     'a_peer_is_not_called_without_news': Scenario(
         _group('loop', _twin()), (_TEXT,)
-    ),
-    'the_new_executor_takes_no_text_while_paused': Scenario(
-        _group('sequence', _twin('question')), (_TEXT, _TEXT), new_executor=True
     ),
     'a_task_that_moved_on_unseen_refuses_its_resume': Scenario(
         _group('loop', _twin('approval'), _other()),

@@ -9,6 +9,7 @@ another: after the first, only a raised exception fails the test.
 import itertools
 
 from twin_scenarios import TWIN
+from twin_stage import kind_of
 from twin_stage import markers_in
 
 _WORK = ('argument', 'result', 'narration', 'payment', 'receipt')
@@ -32,6 +33,12 @@ def _is_missing_from_replay(d):
 def _with_history(visits):
   """Returns the runs for which a peer gets an ordinary message."""
   return [v for v in visits if v.requests and v.pause != 'answered']
+
+
+def _reply_never_came(scenario, visit):
+  """Whether the peer got the request, and the caller nothing of its reply."""
+  is_abandoned = not scenario.streamed and not scenario.root.is_shell
+  return visit.outage == 'lost' or (visit.outage == 'stop' and is_abandoned)
 
 
 def a_peer_keeps_its_work_to_itself(d):
@@ -97,7 +104,7 @@ def a_lost_reply_is_not_replayed_after_a_rewind(d):
   if not _is_missing_from_replay(d) or d.kind != 'receipt':
     return False
   first = next(v for v in d.visits if any(d.marker in r for r in v.requests))
-  return first.outage == 'lost'
+  return first.outage in ('lost', 'stop')
 
 
 def a_request_whose_reply_was_lost_is_sent_again(d):
@@ -107,7 +114,7 @@ def a_request_whose_reply_was_lost_is_sent_again(d):
   copies = 0
   for visit in d.visits[:-1]:
     was_read = any(d.marker in request for request in visit.requests)
-    if visit.outage == 'lost':
+    if _reply_never_came(d.scenario, visit):
       copies += was_read or d.kind == 'lost'
     elif was_read and visit.pause != 'answered':
       break
@@ -126,18 +133,32 @@ def a_paused_task_keeps_its_turns_without_contents(d):
   )
 
 
+def a_stopped_peer_finishes_its_work(d):
+  """Unless it is cancelled, it remembers an answer that nobody heard."""
+  is_cancelled = d.scenario.streamed and d.scenario.cancel_on_abort
+  return _twin_has_more(d) and d.kind == 'late' and not is_cancelled
+
+
+def a_shell_agent_waits_for_a_stopped_unary_peer(d):
+  """Its whole answer then arrives, and is stored like any other."""
+  if d.scenario.streamed or not d.scenario.root.is_shell:
+    return 0
+  if d.reader == 'state' and d.fault == 'loss':
+    return 'late' in map(kind_of, d.remote.markers)
+  return d.reader != TWIN and d.fault == 'leak' and d.kind == 'late'
+
+
+def narration_does_not_replace_a_saved_answer(d):
+  """A local agent saves the text beside a call, even if it then pauses."""
+  kinds = set(map(kind_of, d.local.markers))
+  return d.reader == 'state' and d.fault == 'leak' and kinds == {'narration'}
+
+
 def a_peer_is_not_called_without_news(scenario, home):
   """When nobody has spoken since its reply, there is no message to send."""
   for visit in home.visits:
     is_chat = scenario.twin.kind == 'chat' and visit.node_input is None
     if is_chat and not visit.has_news and visit.pause != 'answered':
-      yield visit
-
-
-def the_new_executor_takes_no_text_while_paused(scenario, home):
-  """That server asks again for the response to its call, and runs no agent."""
-  for visit in home.visits:
-    if scenario.new_executor and visit.pause == 'open' and visit.requests:
       yield visit
 
 
@@ -148,7 +169,7 @@ def a_task_that_moved_on_unseen_refuses_its_resume(scenario, home):
     if has_moved_on and visit.pause == 'answered':
       yield visit
     if visit.outage != '503':
-      has_moved_on = visit.outage == 'lost' and visit.pause
+      has_moved_on = visit.outage and visit.pause
 
 
 def a_failed_resume_is_repeated_without_contents(scenario, home):
@@ -193,10 +214,12 @@ EXCEPTIONS = (
     a_lost_reply_is_not_replayed_after_a_rewind,
     a_request_whose_reply_was_lost_is_sent_again,
     a_paused_task_keeps_its_turns_without_contents,
+    a_stopped_peer_finishes_its_work,
+    a_shell_agent_waits_for_a_stopped_unary_peer,
+    narration_does_not_replace_a_saved_answer,
 )
 PARTINGS = (
     a_peer_is_not_called_without_news,
-    the_new_executor_takes_no_text_while_paused,
     a_task_that_moved_on_unseen_refuses_its_resume,
     a_failed_resume_is_repeated_without_contents,
     a_retried_round_takes_the_resume_of_a_later_one,

@@ -8,6 +8,7 @@ import random
 
 TWIN = 'twin'
 LOOP_ROUNDS = 2
+OUTPUT_KEY = 'saved'
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Node:
     children: Sub-agents or nodes.
     siblings: The agent's `include_sibling_final_responses`.
     contents: The agent's `include_contents`.
+    output_key: The agent's `output_key`.
   """
 
   kind: str
@@ -33,6 +35,11 @@ class Node:
   children: tuple[Node, ...] = ()
   siblings: bool | str = False
   contents: str = 'default'
+  output_key: str | None = None
+
+  @property
+  def is_shell(self):
+    return self.kind in ('sequence', 'parallel', 'loop')
 
   def walk(self):
     yield self
@@ -47,6 +54,8 @@ class Node:
       line += f'; include_sibling_final_responses={self.siblings!r}'
     if self.contents != 'default':
       line += f'; include_contents={self.contents!r}'
+    if self.output_key:
+      line += f'; output_key={self.output_key!r}'
     yield line
     for child in self.children:
       yield from (f'  {line}' for line in child.lines())
@@ -57,15 +66,24 @@ class Turn:
   """One message of the user's.
 
   Attributes:
-    on_pause: Whether to `accept`, `decline` or `ignore` an open pause. With
-      none open, the user types text.
+    on_pause: Whether to `accept`, `decline`, `ignore` or `postpone` an open
+      pause. To postpone it, the user asks a side question, and may answer the
+      twin in a later turn. With none open, the user types text.
     rewind: How many turns to take back first.
-    outage: What befalls the twin's first run: `503` or `lost` (its reply).
+    outage: What befalls the twin's first run: a `503`, a reply that is `lost`,
+      or a `stop`, which the user presses while its model is writing.
+    stops_later: Whether the user presses Stop once the twin has replied, while
+      another agent's model is writing.
   """
 
   on_pause: str = 'accept'
   rewind: int = 0
   outage: str | None = None
+  stops_later: bool = False
+
+  @property
+  def is_text(self):
+    return self.on_pause in ('ignore', 'postpone')
 
 
 @dataclasses.dataclass(frozen=True)
@@ -77,6 +95,7 @@ class Scenario:
   streamed: bool = True
   new_executor: bool = False
   restarts: bool = False
+  cancel_on_abort: bool = False
 
   @property
   def twin(self):
@@ -92,6 +111,7 @@ class Scenario:
         'streamed' if self.streamed else 'unary',
         'new executor' if self.new_executor else 'legacy executor',
         'SQLite, restarted every turn' if self.restarts else 'in memory',
+        f'cancel_on_abort={self.cancel_on_abort}',
     )
     return '\n'.join([', '.join(settings), *self.root.lines()])
 
@@ -126,7 +146,7 @@ def _upsets_a_local_agent(scenario):
   # After a transfer, an agent in a ParallelAgent is resumed off its branch.
   if any(node.kind == 'parallel' for node in pausing):
     return True
-  if all(turn.on_pause != 'ignore' for turn in scenario.turns):
+  if not any(turn.is_text for turn in scenario.turns):
     return False
   # Text for a task that waits on a call gets no reply, or raises.
   if any(node.kind == 'task' for node in pausing):
@@ -165,6 +185,7 @@ class _Generator:
         streamed=self._chance(0.5),
         new_executor=self._chance(0.5),
         restarts=self._chance(0.2),
+        cancel_on_abort=self._chance(0.5),
     )
 
   def _chance(self, probability):
@@ -185,16 +206,25 @@ class _Generator:
     turns = [Turn(outage=self._outage() if self._chance(0.1) else None)]
     length = self._random.randint(2, 5)
     while len(turns) < length:
-      on_pause = self._pick(*['accept'] * 4, 'decline', 'ignore', 'ignore')
-      outage = self._outage() if self._chance(0.25) else None
-      turns.append(Turn(on_pause, outage=outage))
+      if self._chance(0.3):
+        turns.append(self._turn('postpone'))
+      on_pause = self._pick(*['accept'] * 4, 'decline', 'ignore')
+      turns.append(self._turn(on_pause))
       # What has failed is the likeliest to be taken back.
-      if self._chance(0.4 if outage else 0.2):
+      if self._chance(0.4 if turns[-1].outage else 0.2):
         turns.append(Turn(rewind=self._pick(1, 1, 1, 2)))
     return tuple(turns)
 
+  def _turn(self, on_pause):
+    if self._chance(0.3):
+      return Turn(on_pause, outage=self._outage())
+    return Turn(on_pause, stops_later=self._chance(0.1))
+
   def _outage(self):
-    return self._pick('503', 'lost')
+    return self._pick('503', 'lost', 'stop')
+
+  def _output_key(self, twin):
+    return OUTPUT_KEY if twin and self._chance(0.5) else None
 
   def _script(self, last, *steps, pauses):
     steps += ('tool', 'narrated tool', last)
@@ -212,6 +242,7 @@ class _Generator:
         self._script('answer', 'thought', pauses=0.55 if twin else 0.15),
         siblings=self._pick(False, False, True, 'any_branch'),
         contents=contents,
+        output_key=self._output_key(twin),
     )
 
   def _task(self, twin, depth=0):
@@ -225,13 +256,15 @@ class _Generator:
         self._name('task', twin),
         self._script('finish', 'answer', *steps, pauses=0.45),
         helpers,
+        output_key=self._output_key(twin),
     )
 
   def _tool(self, twin, depth=0):
     if self._chance(0.5):
       return self._workflow(twin, depth=1)
     script = self._script('answer', 'thought', pauses=0)
-    return Node('tool', self._name('tool', twin), script)
+    name = self._name('tool', twin)
+    return Node('tool', name, script, output_key=self._output_key(twin))
 
   def _agent(self, twin, depth):
     if depth and self._chance(0.5 if twin else 0.2):

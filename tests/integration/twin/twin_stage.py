@@ -57,7 +57,8 @@ class Reading:
   """What one reader was given on one occasion.
 
   Attributes:
-    reader: A model's agent, a function node, or `caller` for a turn's events.
+    reader: A model's agent, a function node, `caller` for a turn's events, or
+      `state` for what the twin's `output_key` holds after a turn.
     turn: The index of the user's turn.
     visits: How many runs of the twin had begun.
     markers: In the order read.
@@ -94,8 +95,10 @@ class Transcript:
   visits: list[Visit] = dataclasses.field(default_factory=list)
   answers: list[Answer] = dataclasses.field(default_factory=list)
   rewinds: list[int] = dataclasses.field(default_factory=list)
+  payments: list[str] = dataclasses.field(default_factory=list)
   story: list[str] = dataclasses.field(default_factory=list)
   streamed: set[bool] = dataclasses.field(default_factory=set)
+  waited_after_stop: bool = False
   exception: Exception | None = None
 
 
@@ -107,10 +110,13 @@ class Stage:
     self.transcript = Transcript()
     self.turn = 0
     self.outage = None
+    self.stops_later = False
+    self.abort_signal = None
     self.node_input = None
     self.twin_pause = None
     self.model_calls = collections.Counter()
     self._twin_branch = None
+    self._twin_replied_in = None
     self._marked = collections.Counter()
 
   def mark(self, author, kind):
@@ -118,8 +124,8 @@ class Stage:
     return f'<{author}.{kind}.{self._marked[author, kind]}>'
 
   def next_step(self, node):
-    if node.name == TWIN and self.outage == 'lost':
-      return 'lost'
+    if node.name == TWIN and self.outage in ('lost', 'stop'):
+      return 'lost' if self.outage == 'lost' else 'late'
     self.model_calls[node.name] += 1
     step = node.script[(self.model_calls[node.name] - 1) % len(node.script)]
     if node.name == TWIN:
@@ -149,6 +155,7 @@ class Stage:
   async def starts(self, name, context=None):
     await asyncio.get_running_loop().gate(f'{name} starts')
     if name == TWIN:
+      self._twin_replied_in = None
       said = [
           e for e in context.session.events if e.content and e.content.parts
       ]
@@ -167,11 +174,17 @@ class Stage:
 
   async def replies(self, name):
     await asyncio.get_running_loop().gate(f'{name} replies')
+    if self.stops_later and self._twin_replied_in == self.turn:
+      self.transcript.story.append(f'  the user stops {name}')
+      self.abort_signal.set()
 
   async def twin_replies(self):
     """Ends a run of the twin, and returns the outage that befell it."""
     await self.replies(TWIN)
+    self._twin_replied_in = self.turn
     outage, self.outage = self.outage, None
+    if outage == 'stop':
+      self.abort_signal.set()
     if outage:
       self.transcript.story.append(f'  outage: {outage}')
     return outage

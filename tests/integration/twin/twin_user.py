@@ -12,8 +12,10 @@ from twin_stage import markers_in
 from twin_stage import Stage
 
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
+from tests.unittests.a2a.agent.peer_testing_utils import content
 from tests.unittests.a2a.agent.peer_testing_utils import result
 
+_ABORTED = 'INVOCATION_ABORTED'
 _CONFIRMATION = 'adk_request_confirmation'
 _SESSION = {'user_id': 'u', 'session_id': 's'}
 
@@ -36,6 +38,7 @@ class _Pause:
   call: object
   turn: int
   model_calls: int
+  is_postponed: bool = False
 
 
 class _User:
@@ -65,17 +68,26 @@ class _User:
     if turn.rewind and self._invocations:
       await self._rewind(turn.rewind)
     self._stage.outage = turn.outage
+    self._stage.stops_later = turn.stops_later
+    self._stage.abort_signal = asyncio.Event()
     self._twin_pauses[self._stage.turn] = self._stage.twin_pause
-    stored = len(await self._stored_events())
-    events = await self._chat.say(self._message(turn))
-    first = (await self._stored_events())[stored]
-    self._invocations[self._stage.turn] = first.invocation_id
+    session = await self._session()
+    stored = len(session.events) if session else 0
+    run = self._chat.runner.run_async(
+        new_message=content('user', self._message(turn)),
+        abort_signal=self._stage.abort_signal,
+        **_SESSION,
+    )
+    events = [event async for event in run]
+    session = await self._session()
+    self._invocations[self._stage.turn] = session.events[stored].invocation_id
     self._look_at(events)
+    if key := scenario.twin.output_key:
+      self._stage.record('state', markers_in(session.state.get(key)))
 
-  async def _stored_events(self):
+  async def _session(self):
     sessions = self._chat.runner.session_service
-    session = await sessions.get_session(app_name='app', **_SESSION)
-    return session.events if session else []
+    return await sessions.get_session(app_name='app', **_SESSION)
 
   def _start_of_invocation(self, turn):
     invocation = self._invocations[turn]
@@ -98,13 +110,18 @@ class _User:
         self._stage.twin_pause = self._twin_pauses[first]
 
   def _message(self, turn):
-    # A pause is over once its agent has gone on without the answer.
+    # A pause is over once its agent has gone on without the answer, unless
+    # the user has only put the answer off.
     self._pauses = [
         pause
         for pause in self._pauses
-        if pause.model_calls == self._stage.model_calls[pause.author]
+        if pause.is_postponed
+        or pause.model_calls == self._stage.model_calls[pause.author]
     ]
-    if not self._pauses or turn.on_pause == 'ignore':
+    if not self._pauses or turn.is_text:
+      for pause in self._pauses:
+        is_postponed = turn.on_pause == 'postpone'
+        pause.is_postponed = is_postponed and pause.author == TWIN
       text = self._stage.mark('user', 'text')
       self._tell(f'the user types {text}')
       if self._stage.twin_pause:
@@ -137,7 +154,10 @@ class _User:
     """Records the texts, pauses and errors that a client would show."""
     shown, pauses, errors = [], [], {}
     for event in events:
-      if event.error_code or event.error_message:
+      # A stop is reported by whoever had an unanswered call, or by the root.
+      if event.error_code == _ABORTED:
+        errors['<user.stop.0>'] = None
+      elif event.error_code or event.error_message:
         errors[f'<{event.author}.error.0>'] = None
         cause = str(event.error_message).splitlines()[0]
         self._stage.transcript.story.append(f'  error: {cause}')
@@ -152,7 +172,14 @@ class _User:
     self._stage.record('caller', [*shown, *errors])
     # Only an agent's last pause of the turn can still be open.
     latest = {pause.author: pause for pause in self._pauses + pauses}
-    self._pauses = list(latest.values())
+    # A stop closes the pauses of its invocation with an error.
+    closed = [
+        response.id
+        for event in events
+        if event.error_code == _ABORTED
+        for response in event.get_function_responses()
+    ]
+    self._pauses = [p for p in latest.values() if p.call.id not in closed]
 
   def _tell(self, line):
     self._stage.transcript.story.append(f'turn {self._stage.turn}: {line}')
@@ -165,7 +192,11 @@ async def play(scenario, database, server=None):
     user = _User(stage, Builder(stage, server), database)
     for stage.turn, turn in enumerate(scenario.turns):
       asyncio.get_running_loop().reseed((scenario.timing, stage.turn))
-      await user.take(turn)
+      try:
+        await user.take(turn)
+      finally:
+        if server:
+          await server.finish_turn()
   except Exception as e:
     stage.transcript.exception = e
   return stage.transcript
