@@ -6,7 +6,8 @@ one more package. From the root of the repository:
     pip install "a2a-sdk[sqlite]"
     python -m examples.desk.serve_guide
 
-Then start the desk with the DESK_GUIDE_URL that this prints.
+Then run `adk run examples/desk` with the DESK_GUIDE_URL that this prints in its
+environment. Type "Reserve a tour.", restart this server, and then approve.
 """
 
 from __future__ import annotations

@@ -1,8 +1,13 @@
-"""Reads the examples out of the manual."""
+"""Reads the examples out of the manual, and serves the peers that they need."""
 
 import re
 
+from google.adk.a2a.executor.a2a_agent_executor import A2aAgentExecutor
+from google.adk.a2a.utils.agent_to_a2a import to_a2a
 from series_base import ROOT
+from starlette.applications import Starlette
+
+from tests.unittests.a2a.agent.peer_testing_utils import Peer
 
 PAGES = [
     path.relative_to(ROOT).as_posix()
@@ -27,3 +32,25 @@ def run_example(code, peer=None):
   names = {}
   exec(re.sub(r'http://[^"]+', lambda _: peer.card_url, code), names)
   return names
+
+
+class Host(Peer):
+  """A loopback server that many tests share, as one is slow to stop."""
+
+  def __init__(self):
+    super().__init__(lambda port: Starlette())
+
+  async def serve(self, root, executor=A2aAgentExecutor, **options):
+    """Serves the agent with empty stores, as a restarted server would."""
+    app = to_a2a(
+        root,
+        host='127.0.0.1',
+        port=self._socket.getsockname()[1],
+        agent_executor_factory=lambda runner: executor(
+            runner=runner, **options
+        ),
+    )
+    async with app.router.lifespan_context(app):  # Adds the routes.
+      self._app = app
+    self.messages, self.is_down, self.loses_reply = [], False, False
+    self.on_message = lambda: None

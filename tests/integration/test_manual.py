@@ -28,11 +28,12 @@ def test_no_python_example_is_added_without_a_test():
 
   assert {p: n for p, n in counts.items() if n} == {
       README: 2,
-      REMOTE: 1,
       'docs/compaction.md': 1,
       'docs/guides/agents/llm_agent/sibling_responses.md': 2,
+      'docs/guides/apps/compaction/branch_tool_data.md': 1,
+      'docs/moving.md': 13,
       'docs/troubleshooting.md': 1,
-      UPGRADING: 4,
+      UPGRADING: 1,
   }
 
 
@@ -102,10 +103,14 @@ def test_version_names_the_build(capsys):
   assert capsys.readouterr().out.startswith(label)
 
 
-async def test_node_gets_the_redacted_message_alone():
-  with plain_peer() as peer:
-    names = run_example(example(REMOTE, 'python'), peer)
+async def test_peer_is_sent_the_sign_in_line_that_the_page_shows():
+  """The line stands in for the user's response, which holds a token."""
+  with plain_peer('auth-required', 'completed') as peer:
+    chat = Chat(peer.remote())
+    await chat.say('Go.')
 
-    await Chat(names['root_agent']).say('Card 4111')
+    await chat.say(chat.answer_to(token='PRIVATE'))
 
-  assert peer.messages[0].texts == ['Card ****']
+  (line,) = peer.messages[-1].texts
+  assert f'`{line}`' in (ROOT / REMOTE).read_text(encoding='utf-8')
+  assert 'PRIVATE' not in str(peer.messages)

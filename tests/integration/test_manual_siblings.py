@@ -1,4 +1,4 @@
-"""The examples of the sibling guide and the compaction page run as told."""
+"""The examples of the guides that the patches add run as told."""
 
 import logging
 import re
@@ -8,7 +8,6 @@ from google.adk.apps.app import App
 from google.adk.runners import InMemoryRunner
 from google.adk.workflow import Workflow
 from google.genai import types
-from manual import blocks
 from manual import example
 from manual import run_example
 import pytest
@@ -18,10 +17,10 @@ from tests.unittests.flows.llm_flows.context.sibling_testing_utils import Model
 from tests.unittests.flows.llm_flows.context.sibling_testing_utils import shared
 
 GUIDE = 'docs/guides/agents/llm_agent/sibling_responses.md'
-COMPACTION = 'docs/compaction.md'
+SUMMARIES = 'docs/guides/apps/compaction/branch_tool_data.md'
 
 
-def _desk(holding='class Desk', answer='Kyoto.'):
+def _desk(holding='class Desk'):
   """Runs an example of the guide, and scripts its two specialists."""
 
   def lookup():
@@ -30,7 +29,9 @@ def _desk(holding='class Desk', answer='Kyoto.'):
   names = run_example(example(GUIDE, 'python', holding))
   thought = types.Part(text='PRIVATE', thought=True)
   names['bookings'].tools = [lookup]
-  names['bookings'].model = Model(replies=[call(None), types.Part(text=answer)])
+  names['bookings'].model = Model(
+      replies=[call(None), types.Part(text='Kyoto.')]
+  )
   names['bookings'].after_model_callback = (
       lambda callback_context, llm_response: llm_response.content.parts.insert(
           0, thought
@@ -46,10 +47,6 @@ async def _converse(names, *later_turns, **app):
   turns = ['Where is my trip?', 'What can I do there?', *later_turns]
   await InMemoryRunner(app=app).run_debug(turns, quiet=True)
   return names['guide'].model.requests[-1]
-
-
-def test_every_python_example_has_a_test_here():
-  assert [len(blocks(page, 'python')) for page in (GUIDE, COMPACTION)] == [2, 1]
 
 
 @pytest.mark.parametrize('holding', ['class Desk', 'Workflow'])
@@ -98,23 +95,16 @@ async def test_guardrail_finds_the_users_message_in_user_content():
   assert seen == ['What can I do there?']
 
 
-@pytest.mark.parametrize('trigger', ['every_two_turns', 'over_8000_tokens'])
-@pytest.mark.parametrize('with_recipe', [True, False])
-async def test_summarizer_is_shown_answers_and_no_tool_data(
-    trigger, with_recipe
-):
-  recipe = run_example(example(COMPACTION, 'python'))
-  config, model = recipe[trigger], Model(replies=[types.Part(text='Summary.')])
-  kind = 'BranchSafeSummarizer' if with_recipe else 'LlmEventSummarizer'
-  config.summarizer = recipe[kind](llm=model)
+async def test_summarizer_is_shown_answers_and_no_tool_data():
+  """The guide's config keeps a branch's tool data from the summarizer."""
+  config = run_example(example(SUMMARIES, 'python'))['config']
+  model = config.summarizer._llm = Model(replies=[types.Part(text='Summary.')])
 
   request = await _converse(
-      _desk(answer='Kyoto. ' * 6000),
-      'And then?',
-      events_compaction_config=config,
+      _desk(), 'And then?', events_compaction_config=config
   )
 
   shown = str([c.parts[0].text for r in model.requests for c in r])
   assert 'Kyoto.' in shown
-  assert ('PRIVATE' in shown, 'lookup' in shown) == (not with_recipe,) * 2
+  assert 'PRIVATE' not in shown and 'lookup' not in shown
   assert request[0].parts[0].text == 'Summary.'

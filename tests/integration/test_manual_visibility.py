@@ -1,16 +1,15 @@
 """Every cell of the manual's "who sees what" table, local and remote."""
 
-import contextlib
 import re
 
 from google.adk.agents import BaseAgent
 from google.adk.agents import ParallelAgent
 from google.adk.agents import SequentialAgent
 from google.adk.workflow import Workflow
+from manual import Host
 import pytest
 from series_base import ROOT
 
-from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
@@ -99,15 +98,18 @@ def _table():
   return [row.split(' | ') for row in rows]
 
 
-async def _seen(converse, setting, is_remote):
-  with contextlib.ExitStack() as stack:
-    reader = model_owner = agent(
-        'reader', 'Read.', **{} if is_remote else setting
-    )
-    if is_remote:
-      peer = stack.enter_context(adk_peer(model_owner))
-      reader = peer.remote('reader', **setting)
-    await converse(reader)
+@pytest.fixture(scope='module')
+def host():
+  with Host().serving() as host:
+    yield host
+
+
+async def _seen(converse, setting, host=None):
+  reader = model_owner = agent('reader', 'Read.', **{} if host else setting)
+  if host:
+    await host.serve(model_owner)
+    reader = host.remote('reader', **setting)
+  await converse(reader)
   read = read_by(model_owner)
   return {
       (True, True): 'all',
@@ -121,10 +123,11 @@ async def _seen(converse, setting, is_remote):
     list(zip(_ROWS, _table(), strict=True)),
     ids=[row.__name__ for row in _ROWS],
 )
-async def test_row_is_what_the_reader_gets(converse, cells):
+async def test_row_is_what_the_reader_gets(converse, cells, host):
+  """Each cell of a row is what the reader's model was sent."""
   measured = []
   for setting in _SETTINGS:
-    both = [await _seen(converse, setting, remote) for remote in (False, True)]
+    both = [await _seen(converse, setting, at) for at in (None, host)]
     measured.append(' / '.join(dict.fromkeys(both)))
 
   assert measured == cells
