@@ -1,6 +1,8 @@
 """Reads the examples out of the manual, and serves the peers that they need."""
 
+import os
 import re
+import subprocess
 
 from google.adk.a2a.executor.a2a_agent_executor import A2aAgentExecutor
 from google.adk.a2a.utils.agent_to_a2a import to_a2a
@@ -9,6 +11,8 @@ from starlette.applications import Starlette
 
 from tests.unittests.a2a.agent.peer_testing_utils import Peer
 
+TROUBLESHOOTING = 'docs/troubleshooting.md'
+UPGRADING = 'docs/upgrading.md'
 PAGES = [
     path.relative_to(ROOT).as_posix()
     for pattern in ('*.md', 'patches/*.md', 'docs/**/*.md')
@@ -32,6 +36,25 @@ def run_example(code, peer=None):
   names = {}
   exec(re.sub(r'http://[^"]+', lambda _: peer.card_url, code), names)
   return names
+
+
+def shows(messages, *symptoms):
+  """Whether a message holds a symptom that the troubleshooting page quotes."""
+  page = (ROOT / TROUBLESHOOTING).read_text(encoding='utf-8')
+  assert [s for s in symptoms if f'**`{s}`**' not in page] == []
+  patterns = [re.escape(s).replace('…', '.+') for s in symptoms]
+  return any(re.search(p, m) for p in patterns for m in messages)
+
+
+def turn_off(monkeypatch, switch):
+  """Runs the manual's line for a switch in a shell, and takes its setting."""
+  lines = example(UPGRADING, 'sh', 'export').splitlines()
+  (line,) = [line for line in lines if line.endswith(f'# {switch} off')]
+  output = subprocess.check_output(
+      ['sh', '-c', f'{line}\nenv'], env={'PATH': os.defpath}, text=True
+  )
+  (setting,) = [s for s in output.splitlines() if s.startswith('ADK_')]
+  monkeypatch.setenv(*setting.split('='))
 
 
 class Host(Peer):

@@ -7,6 +7,8 @@ from manual import blocks
 from manual import example
 from manual import PAGES
 from manual import run_example
+from manual import TROUBLESHOOTING
+from manual import UPGRADING
 import pytest
 from series_base import Base
 from series_base import patch_files
@@ -20,7 +22,6 @@ from tests.unittests.a2a.agent.peer_testing_utils import transfer
 
 README = 'README.md'
 REMOTE = 'docs/remote-agents.md'
-UPGRADING = 'docs/upgrading.md'
 
 
 def test_no_python_example_is_added_without_a_test():
@@ -32,9 +33,21 @@ def test_no_python_example_is_added_without_a_test():
       'docs/guides/agents/llm_agent/sibling_responses.md': 2,
       'docs/guides/apps/compaction/branch_tool_data.md': 1,
       'docs/moving.md': 13,
-      'docs/troubleshooting.md': 1,
+      TROUBLESHOOTING: 1,
       UPGRADING: 1,
   }
+
+
+def test_no_symptom_is_added_without_a_test():
+  """A troubleshooting test names each message that the page quotes."""
+  page = (ROOT / TROUBLESHOOTING).read_text(encoding='utf-8')
+  files = ROOT.glob('tests/integration/test_manual_troubleshooting_*.py')
+  tests = ''.join(path.read_text(encoding='utf-8') for path in files)
+
+  symptoms = re.findall(r'\*\*`([^`]+)`\*\*', page)
+
+  assert symptoms
+  assert [s for s in symptoms if repr(s) not in tests] == []
 
 
 @pytest.mark.parametrize('page', PAGES)
