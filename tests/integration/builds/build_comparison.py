@@ -13,6 +13,8 @@ import itertools
 import json
 import re
 
+from google.adk.a2a import _compat
+
 _RANDOM_ID = re.compile(
     r'[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{12,64}\b'
 )
@@ -21,11 +23,12 @@ _RANDOM_ID = re.compile(
 class Exceptions(dict):
   """The exceptions in the order in which they apply, each with its example."""
 
-  def shown_by(self, program):
+  def shown_by(self, program, *, only_on_sdk_1=False):
     """Returns a decorator that adds an exception, which `program` needs."""
 
     def add(exception):
-      self[exception] = program
+      if _compat.IS_A2A_V1 or not only_on_sdk_1:
+        self[exception] = program
       return exception
 
     return add
@@ -107,6 +110,11 @@ def messages_in(value):
     value = [item for key, item in value.items() if key != 'content']
   for item in value if isinstance(value, list) else ():
     yield from messages_in(item)
+
+
+def first_messages(old, new):
+  """Returns the first message to a peer in each of two lists of steps."""
+  return (next(messages_in(steps), {'parts': []}) for steps in (old, new))
 
 
 def state_of(step):

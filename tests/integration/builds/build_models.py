@@ -6,6 +6,7 @@ import re
 from google.adk.agents import LlmAgent
 from google.adk.models.base_llm import BaseLlm
 from google.adk.models.llm_response import LlmResponse
+
 from tests.unittests.a2a.agent.peer_testing_utils import content
 
 

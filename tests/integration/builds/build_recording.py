@@ -185,7 +185,7 @@ def record(program, overrides=None):
   Times and ports are left out. Where an event's notes name another event by
   its id, they name it by its turn and author instead.
   """
-  run, names = play(program, overrides), {}
+  run, names, turn = play(program, overrides), {}, None
   for step in run.stored:
     if isinstance(step, Event):
       names[step.id] = f'an event of {step.author} in turn {turn}'

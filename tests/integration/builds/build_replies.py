@@ -133,5 +133,4 @@ REPLIES = {
     **RARE_ANSWERS,
     'earlier_answer': [status('completed', EARLIER_ANSWER)],
     'unconvertible_answer': [chunk(ANSWER, _UNCONVERTIBLE, last=True), _DONE],
-    'chunk_alone': [chunk('It ')],
 }

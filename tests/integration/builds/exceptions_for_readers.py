@@ -31,6 +31,7 @@ def progress_is_emitted_at_once():
   """
   return {
       ('progress_only', 'streamed', 'printing'),
+      ('tokens_as_progress', 'streamed', 'printing'),
       ('artifact_then_progress', 'streamed', 'first_final_with_content'),
   }
 

@@ -12,6 +12,7 @@ from build_programs import Adk
 from build_programs import generate
 from build_programs import Program
 from build_recording import record
+from exceptions_to_release import EXCEPTIONS as CORRECTIONS
 from exceptions_to_stock import EXCEPTIONS
 from exceptions_to_stock import OUR_DEFAULTS
 import pytest
@@ -38,6 +39,12 @@ def test_seeded_program(build_seed, on_stock):
 def test_rare_program(name, on_stock):
   """The same holds where chance seldom leads."""
   _check(RARE_PROGRAMS[name], on_stock)
+
+
+@pytest.mark.parametrize('correction', CORRECTIONS)
+def test_correction_is_off(correction, on_stock):
+  """What this build corrects in our last release stays behind the switches."""
+  _check(CORRECTIONS[correction], on_stock)
 
 
 @pytest.mark.parametrize('exception', EXCEPTIONS)

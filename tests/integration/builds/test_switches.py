@@ -12,6 +12,7 @@ from google.adk.a2a import _compat
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import event
 from tests.unittests.a2a.agent.peer_testing_utils import result
