@@ -62,6 +62,9 @@ class Host(Peer):
 
   def __init__(self):
     super().__init__(lambda port: Starlette())
+    # a2a-sdk 1.x keeps a coroutine for each paused task. Collecting one with
+    # its app can deadlock, so earlier apps are kept until the server stops.
+    self._earlier_apps = []
 
   async def serve(self, root, executor=A2aAgentExecutor, **options):
     """Serves the agent with empty stores, as a restarted server would."""
@@ -74,6 +77,7 @@ class Host(Peer):
         ),
     )
     async with app.router.lifespan_context(app):  # Adds the routes.
+      self._earlier_apps.append(self._app)
       self._app = app
     self.messages, self.is_down, self.loses_reply = [], False, False
     self.on_message = lambda: None
