@@ -73,7 +73,9 @@ def _task_with_a_named_run(name):
 
   @node(rerun_on_resume=True)
   async def plan(ctx, node_input):
-    return await ctx.run_node(task, node_input, run_id='paris')
+    return await ctx.run_node(
+        task, node_input, run_id='paris', use_sub_branch=True
+    )
 
   return Workflow(name=name, edges=[('START', plan)])
 

@@ -4,7 +4,7 @@ A cell is one shape of reply, streamed or unary, and one reader. It is right if
 the reader comes away with the answer, once.
 """
 
-import dataclasses
+import functools
 
 from build_programs import Adk
 from build_programs import Program
@@ -111,28 +111,39 @@ _READERS = {
 _GET_OTHER_TEXT_TOO = ('next_prompt', 'printing')
 
 
-def _read(peer, streamed):
-  """Yields the name of each reader, and what it makes of the peer's reply."""
-  for topology, readers in _READERS.items():
-    program = Program(peer, topology, streamed=streamed)
-    if not isinstance(peer, Adk):
-      # Only one reader can be misled by what the peer said in an earlier turn.
-      replies = peer if newest_stored_text in readers else peer[1:]
-      program = dataclasses.replace(
-          program, peer=replies, turns=('text',) * len(replies)
-      )
-    run = play(program)
-    yield from ((reader.__name__, reader(run)) for reader in readers)
+CELLS = frozenset(
+    (shape, transport, reader.__name__)
+    for shape in SHAPES
+    for transport in ('streamed', 'unary')
+    for readers in _READERS.values()
+    for reader in readers
+)
 
 
-def read_every_shape():
+def _program(shape, transport, topology):
+  peer, turns = SHAPES[shape], 1
+  if not isinstance(peer, Adk):
+    # Only one reader can be misled by what the peer said in an earlier turn.
+    turns = 2 if newest_stored_text in _READERS[topology] else 1
+    peer = peer[-turns:]
+  return Program(
+      peer, topology, ('text',) * turns, streamed=transport == 'streamed'
+  )
+
+
+def read(cells):
   """Returns the text that is read in each cell, (shape, transport, reader)."""
-  return {
-      (shape, transport, reader): text
-      for shape, peer in SHAPES.items()
-      for transport in ('streamed', 'unary')
-      for reader, text in _read(peer, transport == 'streamed')
+  readers = {
+      reader.__name__: (reader, topology)
+      for topology, group in _READERS.items()
+      for reader in group
   }
+  run_of, texts = functools.cache(play), {}
+  for shape, transport, name in sorted(cells):
+    reader, topology = readers[name]
+    run = run_of(_program(shape, transport, topology))
+    texts[shape, transport, name] = reader(run)
+  return texts
 
 
 def is_right(cell, text):

@@ -4,6 +4,7 @@ import ast
 import asyncio
 import dataclasses
 import functools
+import gc
 import json
 import pprint
 import re
@@ -32,6 +33,9 @@ PHOTO = b'a photo'
 _QUOTED_DICT = re.compile(r"^\{'.*\}$", re.MULTILINE)
 _SETS_OF_IDS = ('long_running_tool_ids', 'interrupts')
 _SESSION = {'user_id': 'u', 'session_id': 's'}
+
+# Otherwise the collector walks all of ADK's modules between short programs.
+gc.freeze()
 
 
 @dataclasses.dataclass

@@ -134,7 +134,8 @@ def answer_that_the_completion_repeats_comes_once(program, release, ours):
         and texts == ['It ', 'is ', 'sunny.']
         and state_of(answer) == 'completed'
     ):
-      answer['content'] = release.pop(index - 1)['content']
+      del release[index - 1]
+      answer.update(content=remark['content'], long_running_tool_ids=[])
 
 
 @EXCEPTIONS.shown_by(Program(('chunks',), turns=('photo',)))
@@ -351,6 +352,42 @@ def approval_after_a_side_question_starts_a_task(program, release, ours):
   return 'adk_request_confirmation' in str(new) and old.keys() - new.keys() == {
       'taskId'
   }
+
+
+@EXCEPTIONS.shown_by(
+    Program(Adk('needs_approval'), turns=('text', 'text', 'text', 'answer'))
+)
+def approval_goes_to_the_task_that_asked_again(program, release, ours):
+  """Two approvals of one tool then meet in one task, so it cannot run twice."""
+  pauses = {
+      part['function_call']['id']: step['custom_metadata']['a2a:task_id']
+      for step in ours
+      if state_of(step) == 'input-required'
+      for part in parts_of(step)
+      if part.get('function_call', {}).get('name') == 'adk_request_confirmation'
+  }
+
+  @parting
+  def from_the_approval(program, release, ours):
+    _, new = first_messages(release, ours)
+    call_ids = [part.get('data', {}).get('id') for part in new['parts']]
+    tasks = list(pauses.values())
+    return any(
+        new.get('taskId') in set(tasks[tasks.index(pauses[i]) :]) - {pauses[i]}
+        for i in pauses.keys() & call_ids
+    )
+
+  from_the_approval(program, release, ours)
+
+
+@EXCEPTIONS.shown_by(Program(Adk('names_its_run', True), 'task'))
+@parting
+def task_with_a_named_run_finishes(program, release, ours):
+  """The release takes it for a nested delegation, and drops its result."""
+  return _is_served(program, 'names_its_run') and [
+      '<response finish_task>' in str(list(map(gist, steps)))
+      for steps in (release, ours)
+  ] == [False, True]
 
 
 @EXCEPTIONS.shown_by(Program(('chunks',), turns=('abort',)))

@@ -6,27 +6,30 @@ on this build. To see how many cells each of them gets right:
     pytest tests/integration/builds/test_readers.py -s
 """
 
+from build_readers import CELLS
 from build_readers import is_right
-from build_readers import read_every_shape
+from build_readers import read
 from exceptions_for_readers import EXCEPTIONS
 
 
-def test_no_reader_is_worse_off(on_stock, on_release, switch):
+def _right(readings):
+  return {cell for cell, text in readings.items() if is_right(cell, text)}
+
+
+def test_no_reader_is_worse_off(on_stock, on_release, switch, pytestconfig):
   """A right cell of the release stays right. One of stock does, or is named."""
   switch(history=True, replies=True)
-  readings = read_every_shape()
-  stock, release, ours = (
-      {cell for cell, text in table.items() if is_right(cell, text)}
-      for table in (
-          on_stock(read_every_shape),
-          on_release(read_every_shape),
-          readings,
-      )
-  )
-  print(
-      f'Of {len(readings)} cells, stock gets {len(stock)} right, the release'
-      f' {len(release)} and this build {len(ours)}.'
-  )
+  readings = read(CELLS)
+  ours = _right(readings)
+  # The verdict needs the other builds only where this one is wrong.
+  shows_scores = pytestconfig.getoption('capture') == 'no'
+  cells = CELLS if shows_scores else CELLS - ours
+  stock, release = (_right(on(read, cells)) for on in (on_stock, on_release))
+  if shows_scores:
+    print(
+        f'Of {len(CELLS)} cells, stock gets {len(stock)} right, the release'
+        f' {len(release)} and this build {len(ours)}.'
+    )
 
   excused = {cell for exception in EXCEPTIONS for cell in exception()}
   faults = {

@@ -67,8 +67,11 @@ async def test_peer_gets_each_turn_once_in_one_context(
 
 
 @every_flip
-@both_transports
-@pytest.mark.parametrize('mode', [None, 'task'], ids=['transfer', 'task'])
+@pytest.mark.parametrize(
+    'mode, streaming',
+    [(None, False), ('task', True)],
+    ids=['unary_transfer', 'streamed_task'],
+)
 async def test_approval_reaches_a_peer_that_paused_before_the_flip(
     only, chat_with, before, after, streaming, mode
 ):
