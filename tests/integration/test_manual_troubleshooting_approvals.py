@@ -4,6 +4,7 @@ import asyncio
 import socket
 import threading
 
+from google.adk.a2a.executor.a2a_agent_executor import A2aAgentExecutor
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.tools import FunctionTool
 import httpx
@@ -18,8 +19,11 @@ from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
 from tests.unittests.a2a.agent.peer_testing_utils import transfer
 from tests.unittests.a2a.agent.reply_testing_utils import answer_to
+from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
+from tests.unittests.a2a.agent.reply_testing_utils import Caller
 from tests.unittests.a2a.agent.reply_testing_utils import delegating_to
+from tests.unittests.a2a.agent.reply_testing_utils import errors_of
 from tests.unittests.a2a.agent.reply_testing_utils import pauses_of
 
 
@@ -82,7 +86,65 @@ async def test_task_has_ended_and_the_tool_never_ran(
   assert runs == []
 
 
-@pytest.mark.parametrize('new_executor', [False, True])
+@both_executors
+async def test_side_question_that_pauses_for_another_tool(host, new_executor):
+  """Approving that tool ends the legacy executor's one task for both."""
+
+  def close():
+    return 'Closed.'
+
+  runs = []
+  served = _payer(runs, call('close'), 'Done.')
+  served.tools.append(FunctionTool(close, require_confirmation=True))
+  await host.serve(served, force_new_version=new_executor)
+  chat = Chat(host.remote())
+  await chat.say('Go.')
+  payment = chat.answer_to(confirmed=True)
+  await chat.say('Close the account too.')
+  await chat.approve()
+
+  await chat.say(payment)
+
+  assert shows(chat.errors, 'is in terminal state') != new_executor
+  assert runs == ([40] if new_executor else [])
+
+
+@both_executors
+async def test_side_question_that_is_aborted(host, new_executor):
+  """The caller leaves while the peer thinks, and the peer finishes its task."""
+  runs, abort, loop = [], asyncio.Event(), asyncio.get_running_loop()
+  has_left, has_ended = threading.Event(), threading.Event()
+
+  class Executor(A2aAgentExecutor):
+
+    async def execute(self, *args):
+      await super().execute(*args)
+      if has_left.is_set():
+        has_ended.set()
+
+  async def abort_the_question(callback_context, llm_request):
+    if len(host.messages) == 2:
+      loop.call_soon_threadsafe(abort.set)
+      await asyncio.to_thread(has_left.wait)
+
+  served = _payer(runs, 'Two days.')
+  served.before_model_callback = abort_the_question
+  await host.serve(served, Executor, force_new_version=new_executor)
+  caller = Caller(host.remote(streaming=True))
+  (pause,) = pauses_of(await caller.say())
+  try:
+    await caller.say('How long does it take?', abort_signal=abort)
+  finally:
+    has_left.set()
+  await asyncio.to_thread(has_ended.wait)
+
+  errors = errors_of(await caller.say(answer_to(pause, confirmed=True)))
+
+  assert shows(errors, 'is in terminal state') != new_executor
+  assert runs == ([40] if new_executor else [])
+
+
+@both_executors
 async def test_second_approval_for_one_tool_never_runs(host, new_executor):
   """Two pauses for the same tool run it once between them."""
   runs = []

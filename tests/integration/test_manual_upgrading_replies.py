@@ -226,6 +226,34 @@ async def test_replies_off_reads_a_reply_as_stock_does(
     assert await read(remote) == as_on_stock
 
 
+@pytest.mark.parametrize('way_back', [None, 'edit_all', 'switch'])
+@pytest.mark.parametrize(
+    'update',
+    [chunk('4111'), status('working', '4111')],
+    ids=['chunk', 'progress'],
+)
+async def test_redaction_must_cover_chunks_and_progress(
+    monkeypatch, update, way_back
+):
+  """An interceptor that skips partial events and thoughts lets them through."""
+
+  async def redact(ctx, response, event):
+    for part in event.content.parts if event.content else ():
+      if way_back == 'edit_all' or not (event.partial or part.thought):
+        part.text = '****'
+    return event
+
+  if way_back == 'switch':
+    turn_off(monkeypatch, 'Replies')
+  config = intercepting(redact)
+  async with replying(True, [update, _DONE], config=config) as remote:
+    caller = Caller(remote)
+    await caller.say()
+
+  stored = texts_of((await caller.session()).events)
+  assert ('4111' in stored) == (way_back is None)
+
+
 async def test_streaming_mode_shows_chunks_at_once():
   """The chunks come as partial events, before the whole answer."""
   async with replying(True, _CHUNKS) as remote:
