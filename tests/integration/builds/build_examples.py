@@ -30,7 +30,7 @@ RARE_PROGRAMS = {
     'nested_task': Program(Adk('delegates'), 'task'),
     'tokens_of_the_new_executor': Program(Adk('answers', True, True), sse=True),
     'task_agent_in_a_resumable_parallel': Program(
-        Adk('finishes'), 'parallel', resumable=True
+        Adk('finishes'), 'parallel', streamed=False, resumable=True
     ),
     'peer_that_escalates': Program(Adk('escalates')),
     'relay_without_partials': Program(Adk('relays'), other=('chunks',)),

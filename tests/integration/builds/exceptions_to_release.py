@@ -74,7 +74,8 @@ def sign_in_on_the_open_stream_is_no_pause(program, release, ours):
 
 @EXCEPTIONS.shown_by(Program(('task_again',)))
 def items_after_the_completion_are_read_first(program, release, ours):
-  """They may add to the answer, so it is emitted after them."""
+  """They may add to the answer. On a2a-sdk 0.3, the release reports an error."""
+  _drop(release, lambda s: 'Task is already set' in s.get('error_message', ''))
   _read_before_the_outcome(release, 'item', ['completed'])
 
 
@@ -253,7 +254,7 @@ def partly_malformed_answer_is_no_output(program, release, ours):
     _replace_output(release, ANSWER, None)
 
 
-@EXCEPTIONS.shown_by(Program(Adk('sets_state')))
+@EXCEPTIONS.shown_by(Program(Adk('sets_state'), streamed=False))
 def peer_that_only_acts_has_answered(program, release, ours):
   """It is no error if an ADK peer only sets state, or only escalates."""
   if _is_served(program, 'sets_state', 'escalates'):
