@@ -133,7 +133,8 @@ def answer_that_the_completion_repeats_comes_once(program, release, ours):
     if (
         parts_of(remark) == [{'text': ANSWER}]
         and texts == ['It ', 'is ', 'sunny.']
-        and state_of(answer) == 'completed'
+        and remark['author'] == answer['author']
+        and (state_of(remark), state_of(answer)) == ('working', 'completed')
     ):
       del release[index - 1]
       answer.update(content=remark['content'], long_running_tool_ids=[])
