@@ -26,8 +26,8 @@ LOOK_UP = "Look up the records."
 
 # Makes the reader, local or remote, with the fields that it is given.
 MakeReader = Callable[..., BaseAgent]
-# The root agent, and what the user says to it in each turn.
-Conversation = tuple[BaseAgent | Workflow, list[str]]
+# For each turn of one session, the root agent and what the user says to it.
+Conversation = list[tuple[BaseAgent | Workflow, str]]
 
 
 def local_reader(model: BaseLlm, **fields: object) -> LlmAgent:
@@ -71,26 +71,23 @@ def after_a_sibling(
       disallow_transfer_to_parent=True,
   )
   desk = Desk(name="desk", sub_agents=[records, make_reader(**fields)])
-  return desk, [LOOK_UP, question.text]
+  return [(desk, LOOK_UP), (desk, question.text)]
 
 
 def after_a_task(question: Question, make_reader: MakeReader) -> Conversation:
-  """A task returns the facts, and its caller transfers to the reader."""
+  """A task returns the facts to its caller, and then the user asks the reader.
+
+  The reader gets the second turn directly. After a transfer its prompt would
+  end with the transfer's result, and a small model comments on that instead.
+  """
   records = LlmAgent(
       name="records",
       mode="task",
       model=ScriptedModel(replies=[call("finish_task", result=question.facts)]),
   )
-  steps = ScriptedModel(
-      replies=[
-          call("records", request=LOOK_UP),
-          call("transfer_to_agent", agent_name=READER),
-      ]
-  )
-  root = LlmAgent(
-      name="orchestrator", model=steps, sub_agents=[records, make_reader()]
-  )
-  return root, [question.text]
+  steps = ScriptedModel(replies=[call("records", request=LOOK_UP), "Done."])
+  caller = LlmAgent(name="orchestrator", model=steps, sub_agents=[records])
+  return [(caller, LOOK_UP), (make_reader(), question.text)]
 
 
 def as_a_node(
@@ -102,7 +99,7 @@ def as_a_node(
     return f"{question.facts} {question.text}"
 
   edge = ("START", open_ticket, make_reader(**fields))
-  return Workflow(name="flow", edges=[edge]), ["Handle the next ticket."]
+  return [(Workflow(name="flow", edges=[edge]), "Handle the next ticket.")]
 
 
 CONVERSATIONS: dict[str, Callable[[Question, MakeReader], Conversation]] = {

@@ -25,7 +25,8 @@ from evaluate_situations import READER
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.apps import App
 from google.adk.events import Event
-from google.adk.runners import InMemoryRunner
+from google.adk.runners import Runner
+from google.adk.sessions import InMemorySessionService
 import httpx
 from loopback_peer import serve
 
@@ -34,9 +35,13 @@ TIMEOUT = httpx.Timeout(900, connect=30)
 
 
 async def events_of(conversation: Conversation) -> list[Event]:
-  root, turns = conversation
-  async with InMemoryRunner(app=App(name="app", root_agent=root)) as runner:
-    return await runner.run_debug(turns, quiet=True)
+  sessions = InMemorySessionService()
+  events = []
+  for root, text in conversation:
+    app = App(name="app", root_agent=root)
+    async with Runner(app=app, session_service=sessions) as runner:
+      events += await runner.run_debug(text, quiet=True)
+  return events
 
 
 def reply_in(events: list[Event]) -> str:

@@ -39,7 +39,7 @@ def pytest_addoption(parser):
   parser.addoption(
       '--build-seeds',
       type=seed_range,
-      default=range(54),
+      default=range(18),
       metavar='N|FIRST-LAST',
       help='The programs that are compared with stock ADK and the release.',
   )

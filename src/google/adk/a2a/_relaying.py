@@ -30,23 +30,28 @@ from . import _compat
 from ..events._internal_metadata import INTERNAL_METADATA_PREFIX
 from ..events.event import Event
 
-_IS_SERVED = contextvars.ContextVar("adk_a2a_is_served", default=False)
+_SESSION_ID = contextvars.ContextVar[str | None]("adk_a2a_served", default=None)
 _EVENT_KEY = INTERNAL_METADATA_PREFIX + "a2a_relayed_chunk"
 _MESSAGE_KEY = "adk_partial"
 
 
-def mark_run_as_served() -> None:
+def mark_run_as_served(session_id: str | None) -> None:
   """Marks the current asyncio task, and those it starts, as a served run."""
-  _IS_SERVED.set(True)
+  _SESSION_ID.set(session_id)
 
 
-def is_served() -> bool:
-  return _IS_SERVED.get()
+def _is_served() -> bool:
+  return _SESSION_ID.get() is not None
+
+
+def serves(session_id: str) -> bool:
+  """Whether that is the served session, and not one of a Runner inside it."""
+  return _SESSION_ID.get() == session_id
 
 
 def note_partial_event(event: Event) -> None:
   """Marks a peer's chunk in a served run, for `mark_partial_status`."""
-  if is_served():
+  if _is_served():
     event.custom_metadata = {**(event.custom_metadata or {}), _EVENT_KEY: True}
 
 
@@ -56,7 +61,7 @@ def mark_partial_status(event: Event, update: Any) -> None:
   The caller could not otherwise tell it from a report of progress.
   """
   is_status = isinstance(update, TaskStatusUpdateEvent)
-  if is_served() and is_status and event.partial is True:
+  if _is_served() and is_status and event.partial is True:
     message = _compat.normalize_message(update.status.message)
     if message and _EVENT_KEY in (event.custom_metadata or {}):
       metadata = {**_compat.meta_to_dict(message.metadata), _MESSAGE_KEY: True}

@@ -153,6 +153,25 @@ async def test_cancel_on_abort_stops_an_adk_peers_tool(
   assert 'Go.' in str(root.model.contents[0])
 
 
+@both_executors
+async def test_adk_peers_tool_works_on_by_default(new_executor):
+  """The run has ended before the tool does."""
+  gate, has_paid = Gate(), asyncio.Event()
+
+  async def pay():
+    await asyncio.wait_for(gate.wait(), 30)
+    has_paid.set()
+
+  root = scripted('peer', calling('pay'), 'Fine.', tools=[pay])
+  async with served(root, True, new_executor) as remote:
+    await _stop_at(gate, Caller(remote))
+    assert not has_paid.is_set()
+
+    gate.opened.set()
+
+    await asyncio.wait_for(has_paid.wait(), 10)
+
+
 @pytest.mark.parametrize('cause', ['Too late.', 'within one second'])
 async def test_peer_that_refuses_or_hangs_is_left_with_a_warning(cause, caplog):
   """The run ends as any other aborted run does."""
@@ -166,6 +185,22 @@ async def test_peer_that_refuses_or_hangs_is_left_with_a_warning(cause, caplog):
   (warning,) = _warnings(caplog)
   assert cause in warning and "'peer'" in warning
   assert errors_of(events) == ['Invocation was aborted by client.']
+
+
+async def test_cancel_on_abort_cancels_a_task_that_awaits_a_sign_in():
+  """The peer would otherwise go on if the user signed in later."""
+  gate, requests = Gate(), []
+  updates = [status('auth-required', 'Sign in.'), gate]
+  async with replying(
+      True, updates, requests=requests, cancel_on_abort=True
+  ) as remote:
+    signal = asyncio.Event()
+    async with Caller(remote).running(abort_signal=signal) as run:
+      async for event in run:
+        if texts_of([event]):
+          signal.set()
+
+  assert _canceled_ids(requests) == ['task-0']
 
 
 async def test_breaking_out_of_the_loop_cancels_nothing():
@@ -235,3 +270,30 @@ def test_cancel_on_abort_takes_only_a_boolean(build, tmp_path):
   assert build(tmp_path, cancel_on_abort=True).cancel_on_abort is True
   with pytest.raises(ValueError, match='cancel_on_abort\n.*valid boolean'):
     build(tmp_path, cancel_on_abort='sometimes')
+
+
+@both_executors
+async def test_peer_is_not_told_that_its_tool_was_aborted(
+    new_executor, monkeypatch
+):
+  """The Runner makes that result up, while the tool in fact works on."""
+  monkeypatch.setenv('ADK_ENABLE_A2A_SCOPED_HISTORY', '1')
+  gate, signal = Gate(), asyncio.Event()
+
+  async def pay():
+    await asyncio.wait_for(gate.wait(), 30)
+    return {'paid': 80}
+
+  root = scripted('peer', calling('pay'), 'Fine.', tools=[pay])
+  async with served(root, True, new_executor) as remote:
+    caller = Caller(remote)
+    async with caller.running(abort_signal=signal) as run:
+      async for event in run:
+        if event.get_function_calls():
+          signal.set()
+    gate.opened.set()
+
+    following = await caller.say('Again.')
+
+  sent = str(following[-1].custom_metadata['a2a:request'])
+  assert 'Again.' in sent and 'aborted' not in sent

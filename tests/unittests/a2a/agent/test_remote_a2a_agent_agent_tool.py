@@ -14,9 +14,12 @@
 
 """Tests that an AgentTool returns the data with which a peer answers."""
 
+from google.adk.a2a import _compat
+from google.adk.a2a.converters.part_converter import convert_a2a_part_to_genai_part
 from google.adk.tools.agent_tool import AgentTool
 import pytest
 
+from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
 from tests.unittests.a2a.agent.reply_testing_utils import calling
@@ -26,6 +29,7 @@ from tests.unittests.a2a.agent.reply_testing_utils import message
 from tests.unittests.a2a.agent.reply_testing_utils import replying
 from tests.unittests.a2a.agent.reply_testing_utils import results_of
 from tests.unittests.a2a.agent.reply_testing_utils import scripted
+from tests.unittests.a2a.agent.reply_testing_utils import served
 from tests.unittests.a2a.agent.reply_testing_utils import status
 
 
@@ -38,14 +42,18 @@ _DONE = status('completed')
 _CITY = data({'city': 'Oslo'})
 
 
-async def _tool_result(streaming, updates):
-  async with replying(streaming, updates) as remote:
-    user = scripted(
-        'a', calling('peer', request='Go.'), 'Over.', tools=[AgentTool(remote)]
-    )
-    await Caller(user).say()
+async def _result_of(remote):
+  user = scripted(
+      'a', calling('peer', request='Go.'), 'Over.', tools=[AgentTool(remote)]
+  )
+  await Caller(user).say()
   (result,) = results_of(user)
   return result
+
+
+async def _tool_result(streaming, updates):
+  async with replying(streaming, updates) as remote:
+    return await _result_of(remote)
 
 
 @both_transports
@@ -54,6 +62,16 @@ async def test_data_is_the_tools_result(streaming):
   result = await _tool_result(streaming, [chunk(_CITY), _DONE])
 
   assert result == {'city': 'Oslo'}
+
+
+@both_transports
+@both_executors
+async def test_data_of_an_adk_peer_is_the_tools_result(streaming, new_executor):
+  """Each of ADK's executors sends the agent's data as a data part."""
+  part = _compat.make_data_part(data={'city': 'Oslo'})
+  root = scripted('peer', convert_a2a_part_to_genai_part(part))
+  async with served(root, streaming, new_executor) as remote:
+    assert await _result_of(remote) == {'city': 'Oslo'}
 
 
 async def test_data_of_a_message_is_the_tools_result():
@@ -75,6 +93,15 @@ async def test_data_of_a_failed_task_is_not_the_result(streaming):
   result = await _tool_result(streaming, [chunk(_CITY), status('failed')])
 
   assert 'failed' in result['result']
+
+
+async def test_text_of_a_broken_reply_is_not_the_result():
+  """The calling model is told that the reply ended too soon."""
+  updates = [chunk('Step 1', last=True), status('working')]
+
+  result = await _tool_result(True, updates)
+
+  assert 'before task' in result['result']
 
 
 async def test_data_is_not_returned_without_the_feature(monkeypatch):

@@ -221,20 +221,25 @@ async def test_adk_peer_that_only_sets_state_has_answered(
   assert (texts_of(events), errors_of(events)) == ([], [])
 
 
-async def test_reply_that_only_escalates_is_not_empty():
+@both_transports
+@both_executors
+async def test_reply_that_only_escalates_is_not_empty(streaming, new_executor):
   """An ADK peer can end a loop without a word."""
   root = _Silent(name='peer', actions={'escalate': True})
-  async with served(root, True, True) as remote:
+  async with served(root, streaming, new_executor) as remote:
     events = await Caller(remote).say()
 
   assert errors_of(events) == []
-  assert any(event.actions.escalate for event in events)
+  if streaming and new_executor:  # No other reply passes on a bare action.
+    assert any(event.actions.escalate for event in events)
 
 
-async def test_silent_adk_peer_fails_a_delegation():
+@both_transports
+@both_executors
+async def test_silent_adk_peer_fails_a_delegation(streaming, new_executor):
   """A task needs a result or a question."""
   root = _Silent(name='peer', actions={'state_delta': {'seen': True}})
-  async with served(root, True, True, mode='task') as remote:
+  async with served(root, streaming, new_executor, mode='task') as remote:
     boss = delegating_to(remote)
 
     await Caller(boss).say()

@@ -138,8 +138,11 @@ async def test_workflows_task_may_be_followed_by_a_plain_node(new_executor):
   assert results_of(boss) == [{'result': 'OWN'}]
 
 
+@both_transports
 @both_executors
-async def test_task_that_a_workflow_runs_under_a_name_is_its_own(new_executor):
+async def test_task_that_a_workflow_runs_under_a_name_is_its_own(
+    streaming, new_executor
+):
   """A run id that the application chose is not the id of a call."""
   worker = scripted('worker', _finish('OWN'), mode='task')
 
@@ -150,7 +153,7 @@ async def test_task_that_a_workflow_runs_under_a_name_is_its_own(new_executor):
     )
 
   flow = Workflow(name='peer', edges=[('START', plan)])
-  async with served(flow, True, new_executor, mode='task') as remote:
+  async with served(flow, streaming, new_executor, mode='task') as remote:
     boss = delegating_to(remote)
 
     await Caller(boss).say()

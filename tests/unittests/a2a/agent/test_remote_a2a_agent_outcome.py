@@ -27,6 +27,7 @@ from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.genai import types
 import pytest
 
+from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
 from tests.unittests.a2a.agent.reply_testing_utils import chunk
@@ -69,6 +70,21 @@ async def test_text_artifact_comes_before_a_file(streaming):
   text, chart = events[-1].content.parts
   assert (text.text, chart.inline_data.data) == ('Sales rose.', b'PNG')
   assert not any(event.content for event in events[:-1])
+
+
+@both_transports
+@both_executors
+async def test_adk_peers_text_comes_before_its_earlier_file(
+    streaming, new_executor
+):
+  """The last event begins with the text, whichever agent made the file."""
+  chart = types.Part.from_bytes(data=b'PNG', mime_type='image/png')
+  steps = [scripted('draw', chart), scripted('tell', 'Sales rose.')]
+  root = SequentialAgent(name='peer', sub_agents=steps)
+  async with served(root, streaming, new_executor) as remote:
+    events = await Caller(remote).say()
+
+  assert events[-1].content.parts[0].text == 'Sales rose.'
 
 
 async def test_answer_and_completion_are_one_event():
@@ -130,6 +146,23 @@ async def test_content_given_to_a_bare_completion_is_the_answer(
   assert 'card 4111-1111' in str([event.content for event in events])
 
 
+@both_transports
+@both_executors
+async def test_adk_peers_answer_can_be_replaced_on_completion(
+    streaming, new_executor
+):
+  """The next node never gets the text that the interceptor has replaced."""
+
+  async def redact(ctx, response, event):
+    if response[0].status.state == _compat.TS_COMPLETED:
+      event.content = types.ModelContent('card ****')
+    return event
+
+  root, config = scripted('peer', 'card 4111'), intercepting(redact)
+  async with served(root, streaming, new_executor, config=config) as remote:
+    assert await node_output(remote) == 'card ****'
+
+
 @pytest.mark.parametrize(
     'ending, run_config', [([_DONE], None), ([], SSE)], ids=['whole', 'cut_sse']
 )
@@ -152,6 +185,25 @@ async def test_interceptor_builds_on_its_own_state_changes(ending, run_config):
   assert (await caller.session()).state == {'log': ['a', 'b', 'c']}
 
 
+@both_transports
+async def test_interceptor_logs_each_step_of_an_adk_peer(streaming):
+  """The new executor sends each step as an artifact of its own."""
+
+  async def log(ctx, response, event):
+    earlier = ctx.session.state.get('log', [])
+    event.actions.state_delta['log'] = earlier + texts_of([event])
+    return event
+
+  steps = [scripted(name, name) for name in 'abc']
+  root = SequentialAgent(name='peer', sub_agents=steps)
+  async with served(root, streaming, True, config=intercepting(log)) as remote:
+    caller = Caller(remote)
+
+    await caller.say()
+
+  assert (await caller.session()).state == {'log': ['a', 'b', 'c']}
+
+
 async def test_streaming_run_is_shown_each_version_of_an_artifact():
   """The last version comes only as the whole event."""
   updates = [chunk('10%'), chunk('50%'), chunk('100%', last=True), _DONE]
@@ -162,10 +214,11 @@ async def test_streaming_run_is_shown_each_version_of_an_artifact():
   assert texts_of(e for e in events if not e.partial) == ['100%']
 
 
-async def test_deeply_nested_file_is_not_taken_for_data():
+@both_transports
+async def test_deeply_nested_file_is_not_taken_for_data(streaming):
   """Parsing it would raise a RecursionError."""
   nested = file(b'<a2a_datapart_json>' + b'[' * 200_000, 'text/plain')
-  async with replying(False, [chunk('One', nested), _DONE]) as remote:
+  async with replying(streaming, [chunk('One', nested), _DONE]) as remote:
     assert await node_output(remote) == 'One'
 
 
@@ -176,8 +229,9 @@ async def test_deeply_nested_file_is_not_taken_for_data():
         (False, ['It ', 'is', ' sunny.'], 'It is sunny.'),
         (True, ['It ', 'It is ', 'It is sunny.'], 'It is sunny.'),
         (True, ['It ', 'is ', 'sunny.', 'It is sunny.'], 'It is sunny.'),
+        (True, ['Searching.\n', 'Reading.\n', 'Sunny.'], 'Sunny.'),
     ],
-    ids=['streamed', 'unary', 'growing', 'repeated'],
+    ids=['streamed', 'unary', 'growing', 'repeated', 'lines'],
 )
 async def test_tokens_in_working_statuses_are_joined(streaming, texts, output):
   """If the statuses repeat each other, the last one is the answer."""
@@ -355,3 +409,10 @@ async def test_artifact_of_an_unfinished_unary_task_is_no_answer():
 
   assert texts_of(event for event in events if not event.partial) == []
   assert 'ended before' in events[-1].error_message
+
+
+async def test_progress_after_the_completion_leaves_the_output():
+  """The answer stores the state in which the task ended."""
+  updates = [chunk('One', last=True), _DONE, status('working', 'Tidying.')]
+  async with replying(True, updates) as remote:
+    assert await node_output(remote) == 'One'

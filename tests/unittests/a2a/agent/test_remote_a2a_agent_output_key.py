@@ -213,6 +213,21 @@ async def test_subclass_that_declares_the_field_is_left_alone():
   assert state == {'city': ['Oslo']}
 
 
+async def test_key_that_a_subclass_keeps_beside_the_fields_saves_nothing():
+  """Such a subclass was written before the field existed."""
+
+  class Keeping(RemoteA2aAgent):
+
+    def __init__(self, *args, **kwargs):
+      super().__init__(*args, **kwargs)
+      object.__setattr__(self, 'output_key', 'city')
+
+  async with replying(False, [message('Oslo')], kind=Keeping) as remote:
+    _, state = await _run(remote)
+
+  assert state == {}
+
+
 async def test_subclass_that_inherits_the_field_saves_the_answer():
   """Only a declaration of its own turns the saving off."""
 

@@ -196,8 +196,11 @@ async def test_result_given_before_a_question_is_the_output(streaming):
   assert outputs == ['Draft']
 
 
+@both_transports
 @both_executors
-async def test_call_is_stored_before_its_interim_result(new_executor):
+async def test_call_is_stored_before_its_interim_result(
+    streaming, new_executor
+):
   """It is marked as waiting only where the pause repeats it."""
 
   def ask_manager():
@@ -205,7 +208,7 @@ async def test_call_is_stored_before_its_interim_result(new_executor):
 
   tool = LongRunningFunctionTool(ask_manager)
   root = scripted('peer', calling('ask_manager'), 'Asked.', tools=[tool])
-  async with served(root, True, new_executor) as remote:
+  async with served(root, streaming, new_executor) as remote:
     events = await Caller(remote).say()
 
   seen = set()

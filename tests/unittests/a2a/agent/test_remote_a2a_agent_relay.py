@@ -21,6 +21,7 @@ import pytest
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
+from tests.unittests.a2a.agent.reply_testing_utils import calling
 from tests.unittests.a2a.agent.reply_testing_utils import chunk
 from tests.unittests.a2a.agent.reply_testing_utils import errors_of
 from tests.unittests.a2a.agent.reply_testing_utils import Gate
@@ -144,3 +145,20 @@ async def test_chunks_of_a_peer_that_breaks_off_are_no_answer(new_executor):
 
   assert errors_of(events)
   assert output is None
+
+
+@both_executors
+async def test_runner_inside_a_served_tool_is_shown_no_chunks(new_executor):
+  """Its events do not go to the server's caller, and it has not asked for any."""
+  async with replying(True, [*_CHUNKS, _DONE]) as peer:
+    texts = []
+
+    async def ask():
+      texts.extend(texts_of(await Caller(peer).say()))
+      return {}
+
+    root = scripted('desk', calling('ask'), 'Over.', tools=[ask])
+    async with served(root, True, new_executor) as remote:
+      await Caller(remote).say()
+
+  assert texts == ['One two three']

@@ -460,3 +460,17 @@ async def test_approval_still_stands_after_a_bare_404():
 
   assert 'A2A request failed' in error
   assert resume.task_id == 'task-of-peer'
+
+
+@pytest.mark.parametrize('new_executor', [False, True], ids=['legacy', 'new'])
+async def test_answer_to_a_sign_in_passes_a_relay(new_executor):
+  """A relay reports the request to sign in as a request for input."""
+  with plain_peer('auth-required', 'completed') as peer:
+    with adk_peer(peer.remote(), new_executor=new_executor) as relay:
+      chat = Chat(relay.remote())
+      await chat.say('Go.')
+
+      await chat.say(chat.answer_to(token='PRIVATE'))
+
+  assert (peer.messages[-1].task_id, chat.last_text) == ('task-1', 'Reply 2')
+  assert 'PRIVATE' not in str([m.wire for m in relay.messages])

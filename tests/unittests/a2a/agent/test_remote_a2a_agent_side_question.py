@@ -210,3 +210,36 @@ async def test_peer_of_another_stack_keeps_its_task(state):
     await chat.say(answer)
 
   assert [m.task_id for m in peer.messages] == [None, 'task-1', 'task-1']
+
+
+@_both_executors
+@_both_transports
+async def test_old_approval_leaves_a_later_pause_alone(new_executor, streaming):
+  """The user clicks the button of a refund that has been paid."""
+  turns = 'Refunded.', call('refund', amount=30)
+  async with _paused_refund(new_executor, streaming, *turns) as desk:
+    await desk.chat.say(desk.approval)
+    await desk.chat.say('Refund 30 too.')
+    second = desk.chat.answer_to(confirmed=True)
+    await desk.chat.say(desk.approval)
+
+    await desk.chat.say(second)
+
+  assert desk.paid == [80, 30]
+
+
+@_both_executors
+@_both_transports
+async def test_tool_runs_once_after_a_question_that_failed(
+    new_executor, streaming
+):
+  """The peer's model raises, which fails the task that it was asked in."""
+  not_a_part = object()
+  async with _paused_refund(new_executor, streaming, not_a_part) as desk:
+    await desk.chat.say('How long does it take?')
+    assert desk.chat.errors
+
+    for _ in range(2):
+      await desk.chat.say(desk.approval)
+
+  assert desk.paid == [80]

@@ -23,6 +23,7 @@ from .interceptors.new_integration_extension import _NEW_A2A_ADK_INTEGRATION_EXT
 
 # Each state as A2A 0.3 and 1.x spell it. A session can hold both spellings.
 _COMPLETED = ("completed", "TASK_STATE_COMPLETED")
+_FAILED = ("failed", "TASK_STATE_FAILED")
 _AUTH_REQUIRED = ("auth-required", "TASK_STATE_AUTH_REQUIRED")
 _INPUT_REQUIRED = ("input-required", "TASK_STATE_INPUT_REQUIRED")
 
@@ -54,6 +55,10 @@ class StoredReply:
   @property
   def is_completed(self) -> bool:
     return self._state() in _COMPLETED
+
+  @property
+  def is_failed(self) -> bool:
+    return self._state() in _FAILED
 
   @property
   def needs_sign_in(self) -> bool:

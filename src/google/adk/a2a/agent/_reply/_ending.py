@@ -18,6 +18,9 @@ from __future__ import annotations
 
 import copy
 
+from a2a.types import Message
+from a2a.types import Task
+
 from ... import _compat
 from ....events.event import Event
 from .._parts import parts_of
@@ -48,6 +51,16 @@ class Ending:
   def awaits_sign_in(self) -> bool:
     """Whether the stream may stay open until the user has signed in."""
     return self.item.state == _compat.TS_AUTH_REQUIRED
+
+  @property
+  def source(self) -> Task | Message:
+    """The reply as it ended, even if later progress has changed the task."""
+    item = self.item
+    if not item.task or item.state in (None, item.task.status.state):
+      return item.source
+    task = copy.deepcopy(item.task)
+    task.status.state = item.state
+    return task
 
   def is_repeated_by(self, item: Item) -> bool:
     """Whether a later item reports the same state, and says nothing new."""

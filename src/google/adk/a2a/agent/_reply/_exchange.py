@@ -166,7 +166,9 @@ class Exchange:
     return self._reader.close(error)
 
   def _is_stopped(self) -> bool:
-    return self._ctx.is_aborted and not self._reader.ending
+    ending = self._reader.ending
+    # A peer that waits for a sign-in on an open stream has not ended.
+    return self._ctx.is_aborted and (not ending or ending.has_shown_link)
 
   async def _clean_up_after_abort(self) -> None:
     name, task = self._settings.name, self._reader.task

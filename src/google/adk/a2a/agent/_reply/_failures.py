@@ -59,8 +59,11 @@ class Failures:
     """Takes note of an item, and marks a rejected or canceled task's event."""
     self._last_item, parts = item, item.parts
     self._has_parts = self._has_parts or bool(parts)
-    if self._is_empty and (has_content(parts) or _does_something(event)):
-      self._is_empty = False
+    # On a2a-sdk 0.3, the status that opens a stream echoes the user's message.
+    said = item.task and not item.chunk and item.task.status.message
+    is_echo = said and said.role == _compat.ROLE_USER and not item.is_ending
+    if self._is_empty and not is_echo:
+      self._is_empty = not (has_content(parts) or _does_something(event))
     # Progress is no part of the answer, and what the application's own
     # converter drops, it may drop on purpose.
     if self._settings.checks_parts and (item.chunk or item.is_ending):

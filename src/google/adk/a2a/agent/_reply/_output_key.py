@@ -34,8 +34,9 @@ def key_of(agent: BaseModel) -> str | None:
 
   Such a subclass saves the answer in its own way, which is left alone.
   """
-  field = type(agent).model_fields.get("output_key")
-  is_own = field is not None and _OWN_FIELD in field.metadata
+  if "output_key" not in agent.model_fields_set:
+    return None
+  is_own = _OWN_FIELD in type(agent).model_fields["output_key"].metadata
   return getattr(agent, "output_key") if is_own else None
 
 

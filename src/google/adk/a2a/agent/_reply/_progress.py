@@ -114,7 +114,7 @@ def _are_tokens(texts: list[str]) -> bool:
   another: each is the text so far, or the last is the whole text again.
   """
   pairs = list(itertools.pairwise(text for text in texts if text))
-  if not any(a[-1].isspace() or b[0].isspace() for a, b in pairs):
+  if not any(" " in (a[-1], b[0]) for a, b in pairs):
     return False
   repeats = sum(bool(a.strip()) and b.startswith(a.rstrip()) for a, b in pairs)
   so_far = "".join(texts[:-1]).strip()

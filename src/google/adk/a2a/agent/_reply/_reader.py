@@ -77,7 +77,7 @@ class Reader:
     self._failures = Failures(settings, is_resumed=bool(request.task_id))
     is_scoped = bool(ctx.isolation_scope)
     self._nested = NestedTasks(ctx, request.task_id) if is_scoped else None
-    self._shows_chunks = self._shows_chunks or _relaying.is_served()
+    self._shows_chunks = self._shows_chunks or _relaying.serves(ctx.session.id)
     self._has_shown_relayed_chunks = False
 
   def add(self, item: Item, event: Event | None) -> list[Event]:
@@ -248,7 +248,7 @@ class Reader:
     events = self._emit(events, while_working(item.source))
     event = self._pauses.add_calls(item, event)
     if event:
-      self._recorder.record(event, item.source, is_closing=True)
+      self._recorder.record(event, ending.source, is_closing=True)
     return events, ending.outcome(event or self._event_for_state())
 
   def _last_events(self, ending: Ending) -> tuple[list[Event], Event | None]:

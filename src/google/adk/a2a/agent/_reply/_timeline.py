@@ -48,10 +48,13 @@ def dating_events(
 
   def decorate(run: _Run[_Agent]) -> _Run[_Agent]:
     @functools.wraps(run)
-    def dated_run(
+    async def dated_run(
         self: _Agent, ctx: InvocationContext
     ) -> AsyncGenerator[Event, None]:
-      return _dated(run(self, ctx)) if when(self) else run(self, ctx)
+      events = _dated(run(self, ctx)) if when(self) else run(self, ctx)
+      async with Aclosing(events):
+        async for event in events:
+          yield event
 
     return dated_run
 

@@ -24,6 +24,7 @@ from a2a.types import Message
 from google.genai import types
 
 from ....events.event import Event
+from ...converters.to_adk_event import MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_AUTH
 from .._stored_reply import StoredReply
 from ._plan import Plan
 from ._records import with_parts
@@ -52,13 +53,20 @@ def resume_message(
     message = encode(resume.call_event, resume.answer_event)
   except Exception as e:
     raise UnsendableAnswerError(f"Failed to encode the answer: {e}") from e
-  if not message and StoredReply(resume.call_event).needs_sign_in:
+  if not message and _asks_to_sign_in(resume.call_event):
     # The answer may hold a token, so the peer is only told to go on.
     line = with_parts(resume.answer_event, [types.Part(text=_SIGNED_IN)])
     message = encode(resume.call_event, line)
   if message:
     choose_task(message, resume, plan.view)
   return message
+
+
+def _asks_to_sign_in(pause: Event) -> bool:
+  """A relay passes the call on, but reports its task as requiring input."""
+  names = [call.name for call in pause.get_function_calls()]
+  is_relayed = MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_AUTH in names
+  return is_relayed or StoredReply(pause).needs_sign_in
 
 
 def render_answer(response: dict[str, Any] | None) -> str | None:

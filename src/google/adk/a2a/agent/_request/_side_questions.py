@@ -17,7 +17,7 @@
 An ADK peer keeps a paused call in its session, which outlives any A2A task. But
 a task takes no message once it has completed, and that is what keeps an
 approval from being used twice. So an approval only leaves its task in one case:
-the user's text completed that task, and the approval has not been sent before.
+the user's text ended that task, and the approval has not been sent before.
 Peers of other stacks always keep their task.
 """
 
@@ -49,7 +49,7 @@ def choose_task(message: Message, resume: Resume, view: PeerView) -> None:
   later = _events_after(resume.call_event, view)
   if task_id := _task_that_asked_again(resume, later, view):
     message.task_id = task_id
-  elif _was_completed_by_text(pause, later) and _is_first_try(resume, later):
+  elif _was_ended_by_text(pause, later) and _is_first_try(resume, later):
     _start_new_task(message)
 
 
@@ -76,10 +76,17 @@ def _task_that_asked_again(
 
   The user may have changed the request, as in "make it 50 instead". Both
   approvals then go to that one task, so that only the first can run the tool.
+  A pause that came after the peer had the answer is another matter.
   """
   tools = {_tool_name(r.call) for r in resume.records if r.call}
   context_id = StoredReply(resume.call_event).context_id
-  for event in reversed(later):
+  call_ids = {record.call.id for record in resume.records if record.call}
+  unsettled = itertools.takewhile(
+      lambda e: not view.is_reply(e)
+      or call_ids.isdisjoint(_answered_ids(StoredReply(e))),
+      later,
+  )
+  for event in reversed(list(unsettled)):
     stored, waiting = StoredReply(event), event.long_running_tool_ids or ()
     calls = [call for call in event.get_function_calls() if call.id in waiting]
     if view.is_reply(event) and stored.context_id == context_id:
@@ -94,17 +101,22 @@ def _tool_name(call: types.FunctionCall) -> object:
   return original.get("name") if isinstance(original, dict) else call.name
 
 
-def _was_completed_by_text(pause: StoredReply, later: list[Event]) -> bool:
+def _was_ended_by_text(pause: StoredReply, later: list[Event]) -> bool:
   return any(
       reply.task_id == pause.task_id
-      and reply.is_completed
-      and not any(map(_is_response, reply.request.get("parts", ())))
+      and (reply.is_completed or reply.is_failed)
+      and not _answered_ids(reply)
       for reply in map(StoredReply, later)
   )
 
 
-def _is_response(part: dict[str, dict[str, object]]) -> bool:
-  return part.get("metadata", {}).get("adk_type") == "function_response"
+def _answered_ids(reply: StoredReply) -> set[str | None]:
+  """Returns the ids of the calls that the reply's request answered."""
+  return {
+      part.get("data", {}).get("id")
+      for part in reply.request.get("parts", ())
+      if part.get("metadata", {}).get("adk_type") == "function_response"
+  }
 
 
 def _is_first_try(resume: Resume, later: list[Event]) -> bool:

@@ -18,6 +18,7 @@ from __future__ import annotations
 
 from google.genai import types
 
+from ....events._abort_events import is_abort_event
 from ....events.event import Event
 from ....flows.llm_flows.context._fencing import has_relayable_other_agent_parts
 from .._stored_reply import StoredReply
@@ -46,6 +47,9 @@ def visible(records: list[Record], view: PeerView) -> list[Record]:
 
 
 def is_visible(record: Record, view: PeerView) -> bool:
+  # The Runner makes up results for the peer's calls, which may have succeeded.
+  if is_abort_event(record.event) and record.event.author == view.name:
+    return False
   # One message can answer several agents, yet has only one branch and scope.
   if record.call_event and record.event.author == "user":
     return view.sees(record.call_event)
