@@ -11,6 +11,7 @@ from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.genai import types
 import httpx
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
