@@ -14,6 +14,7 @@
 
 """Tests for the function responses in the history that a peer is sent."""
 
+from google.adk.events._abort_events import build_abort_events
 from google.adk.events.event import Event
 from google.adk.flows.llm_flows.context._fencing import OTHER_AGENT_CONTEXT_PREAMBLE
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
@@ -176,6 +177,21 @@ async def test_verdict_of_a_confirmation_is_not_quoted(typed):
 
   assert 'confirmed' not in str(message.wire)
   assert ('Seat 12A' in message.text) == bool(typed)
+
+
+async def test_error_that_an_abort_makes_up_is_not_quoted():
+  """The peer's tool works on after an abort, so it may have succeeded."""
+  paying = reply(call('pay', 'p1'))
+  (sealing,) = build_abort_events(
+      [paying],
+      invocation_id=paying.invocation_id,
+      root_agent_name='peer',
+      branch=None,
+  )
+
+  message = await sent_for([paying, sealing, event('user', 'Again.')])
+
+  assert (message.texts, message.data) == (['Again.'], [])
 
 
 async def test_response_to_a_call_with_a_task_id_is_still_a_resume():

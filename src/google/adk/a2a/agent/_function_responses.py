@@ -20,6 +20,7 @@ import contextlib
 
 from google.genai import types
 
+from ...events._abort_events import is_abort_event
 from ...events.event import Event
 from ...flows.llm_flows.context._fencing import _present_other_agent_message
 from ...sessions.session import Session
@@ -45,12 +46,15 @@ def is_resume(events: list[Event], call_ids: set[str]) -> bool:
   return all(item and item.id in call_ids for item in items)
 
 
-def quote(response: types.FunctionResponse, caller: str | None) -> list[str]:
+def quote(event: Event, part: types.Part, caller: str | None) -> list[str]:
   """Returns the texts that quote a response in the name of its caller.
 
   A confirmation keeps only what the user typed with it. Its verdict is left
-  out, because the remote agent could take it for an approval of its own.
+  out, because the remote agent could take it for an approval of its own. So is
+  the error that an abort makes up for a call, which may in fact have succeeded.
   """
+  if not (response := part.function_response) or is_abort_event(event):
+    return []
   if response.name == REQUEST_CONFIRMATION_FUNCTION_CALL_NAME:
     typed = None
     with contextlib.suppress(ValueError, RecursionError):
