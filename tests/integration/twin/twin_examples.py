@@ -149,6 +149,10 @@ DIFFERENT = {
     'a_paused_task_keeps_its_turns_without_contents': Scenario(
         _group('sequence', _twin('question', contents='none')), (_TEXT, _TEXT)
     ),
+    'a_stop_always_closes_a_peers_delegation': dataclasses.replace(
+        ALIKE_ON_BOTH_EXECUTORS['a stop that closes a delegation'],
+        resumable=True,
+    ),
     'a_stopped_peer_finishes_its_work': Scenario(
         _group('sequence', _twin()), (_failing(_TEXT, 'stop'), _TEXT)
     ),

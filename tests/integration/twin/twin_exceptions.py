@@ -204,6 +204,12 @@ def a_failed_peer_runs_again_on_a_resume(scenario, home):
       yield answer
 
 
+def a_stop_always_closes_a_peers_delegation(scenario, home):
+  """A resumable app can take a local task's checkpoint for a question."""
+  if scenario.resumable and scenario.twin.kind == 'task':
+    yield from (visit for visit in home.visits if visit.outage == 'stop')
+
+
 EXCEPTIONS = (
     a_peer_keeps_its_work_to_itself,
     a_node_is_sent_its_input,
@@ -224,5 +230,6 @@ PARTINGS = (
     a_failed_resume_is_repeated_without_contents,
     a_retried_round_takes_the_resume_of_a_later_one,
     a_failed_peer_runs_again_on_a_resume,
+    a_stop_always_closes_a_peers_delegation,
 )
 RULES = EXCEPTIONS + PARTINGS
