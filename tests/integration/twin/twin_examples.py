@@ -136,6 +136,39 @@ DIFFERENT = {
     'a_resume_carries_no_history': Scenario(
         _router(_twin('question', 'tool')), (_TEXT, _TEXT, _ANSWER)
     ),
+    'a_late_answer_hides_what_came_with_a_side_question': Scenario(
+        _group(
+            'parallel',
+            _twin('approval', 'answer', siblings=True),
+            _other('tool'),
+        ),
+        (_TEXT, _SIDE_QUESTION, _ANSWER),
+        streamed=False,
+    ),
+    'a_turn_begins_earlier_without_a_peers_work': Scenario(
+        _group(
+            'loop',
+            _twin('approval'),
+            dataclasses.replace(_other(), contents='none'),
+        ),
+        (_TEXT, _failing(Turn('decline'), '503')),
+        resumable=True,
+        streamed=False,
+    ),
+    'siblings_work_on_while_a_stopped_unary_peer_is_awaited': Scenario(
+        _group('parallel', _twin(), _other()),
+        (_failing(_TEXT, 'stop'),),
+        streamed=False,
+        timing=3,
+    ),
+    'a_peer_gets_its_answer_during_anothers_delegation': Scenario(
+        _router(
+            Node('task', 'other', ('answer', 'finish')),
+            _group('sequence', _twin('question')),
+            steps=('transfer the_sequence', 'delegate other'),
+        ),
+        (_TEXT, _SIDE_QUESTION, _ANSWER),
+    ),
     'narration_is_not_replayed_after_a_rewind': Scenario(
         _group('sequence', _twin('narrated tool')), (_TEXT, _TEXT, _REWIND)
     ),

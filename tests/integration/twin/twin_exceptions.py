@@ -9,6 +9,7 @@ another: after the first, only a raised exception fails the test.
 import itertools
 
 from twin_scenarios import TWIN
+from twin_stage import author_of
 from twin_stage import kind_of
 from twin_stage import markers_in
 
@@ -94,6 +95,27 @@ def a_resume_carries_no_history(d):
   )
 
 
+def a_late_answer_hides_what_came_with_a_side_question(d):
+  """ADK leaves out what lies between a call and its answer, unless it shares it.
+
+  To the peer, a sibling's answer is part of the user's message.
+  """
+  if not _twin_has_less(d) or d.visits[-1].pause != 'answered':
+    return False
+  sent = [v.requests[0] for v in _with_history(d.visits) if v.pause == 'open']
+  is_shared = d.kind == 'answer' and d.author != TWIN
+  return is_shared and any(d.marker in request for request in sent)
+
+
+def a_turn_begins_earlier_without_a_peers_work(d):
+  """With `include_contents='none'`, an agent starts at the last thing it sees."""
+  nodes = [n for n in d.scenario.root.walk() if n.name == d.reader != TWIN]
+  if d.fault != 'leak' or not any(n.contents == 'none' for n in nodes):
+    return False
+  first = d.local.markers[:1]
+  return any(author_of(m) == TWIN and kind_of(m) in _WORK for m in first)
+
+
 def narration_is_not_replayed_after_a_rewind(d):
   """Text beside a peer's call is stored as a thought, if at all."""
   return _is_missing_from_replay(d) and d.kind == 'narration'
@@ -164,12 +186,25 @@ def a_peer_is_not_called_without_news(scenario, home):
 
 def a_task_that_moved_on_unseen_refuses_its_resume(scenario, home):
   """After a lost reply, the caller sees a pause that the peer has left."""
-  has_moved_on = False
+  has_moved_on = left_no_trace = False
   for visit in home.visits:
-    if has_moved_on and visit.pause == 'answered':
+    if has_moved_on and (visit.pause == 'answered' or left_no_trace):
       yield visit
     if visit.outage != '503':
       has_moved_on = visit.outage and visit.pause
+    # Without an error event, even the user's text goes to that task.
+    left_no_trace = visit.outage == 'stop' and _reply_never_came(
+        scenario, visit
+    )
+  # After a stopped side question, even a local agent may not take the answer.
+  stops = [
+      v.turn for v in home.visits if (v.outage, v.pause) == ('stop', 'open')
+  ]
+  for answer in home.answers:
+    if answer.author == TWIN and any(
+        answer.began < t < answer.turn for t in stops
+    ):
+      yield answer
 
 
 def a_failed_resume_is_repeated_without_contents(scenario, home):
@@ -210,12 +245,32 @@ def a_stop_always_closes_a_peers_delegation(scenario, home):
     yield from (visit for visit in home.visits if visit.outage == 'stop')
 
 
+def siblings_work_on_while_a_stopped_unary_peer_is_awaited(scenario, home):
+  """A shell agent's runner notices the stop only at the next event."""
+  is_parallel = any(node.kind == 'parallel' for node in scenario.root.walk())
+  if is_parallel and scenario.root.is_shell and not scenario.streamed:
+    yield from (visit for visit in home.visits if visit.outage == 'stop')
+
+
+def a_peer_gets_its_answer_during_anothers_delegation(scenario, home):
+  """A local agent is shown that delegation, and not the answer."""
+  tasks = [n.name for n in scenario.root.walk() if n.kind == 'task']
+  for visit in home.visits:
+    earlier = [r.reader for r in home.readings[: visit.first_reading]]
+    agents = [name for name in earlier if name not in ('caller', 'state')]
+    if visit.pause == 'answered' and agents[-1] in tasks:
+      if scenario.twin.kind != 'task':
+        yield visit
+
+
 EXCEPTIONS = (
     a_peer_keeps_its_work_to_itself,
     a_node_is_sent_its_input,
     a_peer_remembers_the_input_of_a_node_that_transfers,
     a_human_answer_is_the_users_own_text,
     a_resume_carries_no_history,
+    a_late_answer_hides_what_came_with_a_side_question,
+    a_turn_begins_earlier_without_a_peers_work,
     narration_is_not_replayed_after_a_rewind,
     a_lost_reply_is_not_replayed_after_a_rewind,
     a_request_whose_reply_was_lost_is_sent_again,
@@ -231,5 +286,7 @@ PARTINGS = (
     a_retried_round_takes_the_resume_of_a_later_one,
     a_failed_peer_runs_again_on_a_resume,
     a_stop_always_closes_a_peers_delegation,
+    siblings_work_on_while_a_stopped_unary_peer_is_awaited,
+    a_peer_gets_its_answer_during_anothers_delegation,
 )
 RULES = EXCEPTIONS + PARTINGS

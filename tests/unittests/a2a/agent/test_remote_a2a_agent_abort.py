@@ -16,6 +16,8 @@
 
 import asyncio
 
+from google.adk.a2a.agent import A2aRemoteAgentConfig
+from google.adk.a2a.agent import RequestInterceptor
 from google.adk.agents import SequentialAgent
 from google.adk.workflow import Workflow
 import pytest
@@ -110,6 +112,37 @@ async def test_run_ends_at_once_and_the_next_keeps_the_context(place):
   assert _canceled_ids(requests) == []
   assert requests[-1]['params']['message']['contextId'] == 'context'
   assert 'Fine.' in texts_of(following)
+
+
+@_every_place
+async def test_ids_are_stored_although_no_event_was_emitted(place):
+  """The next turn goes on in that context, and does not repeat the request."""
+  signal, requests = asyncio.Event(), []
+
+  async def stop_at_first_item(ctx, response, event):
+    if not signal.is_set():
+      asyncio.get_running_loop().call_soon(signal.set)
+      return None
+    return event
+
+  config = A2aRemoteAgentConfig(
+      request_interceptors=[
+          RequestInterceptor(after_request=stop_at_first_item)
+      ]
+  )
+  async with replying(
+      True, [Gate()], _FINE, requests=requests, config=config
+  ) as remote:
+    caller = Caller(place(remote))
+    async with caller.running(abort_signal=signal) as run:
+      async for _ in run:
+        pass
+
+    await caller.say('Again.')
+
+  following = requests[-1]['params']['message']
+  assert following.get('contextId') == 'context'
+  assert 'Go.' not in str(following)
 
 
 @_every_place

@@ -17,6 +17,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Coroutine
 import logging
 from typing import Any
 
@@ -62,26 +63,25 @@ def let_delegation_end(ctx: InvocationContext, name: str) -> None:
     add_unstored_event(ctx.session, event)
 
 
-async def cancel_task(
-    client: Client, task_id: str | None, call_context: Any, name: str
-) -> None:
-  """Asks the peer to cancel its task, and warns if that does not succeed."""
-  request = asyncio.create_task(_cancel(client, task_id, call_context, name))
-  # On an abort, the Runner and each workflow around this run may cancel it too.
-  # That is put off until the request has been sent, which takes a second at most.
-  interruption = None
-  while not request.done():
+async def without_interruption(work: Coroutine[Any, Any, None]) -> None:
+  """Finishes short work, and only then passes on a cancellation.
+
+  On an abort, the Runner and each workflow around this run may cancel it.
+  """
+  task, interruption = asyncio.create_task(work), None
+  while not task.done():
     try:
-      await asyncio.shield(request)
+      await asyncio.shield(task)
     except asyncio.CancelledError as e:
       interruption = e
   if interruption:
     raise interruption
 
 
-async def _cancel(
+async def cancel_task(
     client: Client, task_id: str | None, call_context: Any, name: str
 ) -> None:
+  """Asks the peer to cancel its task, and warns if that does not succeed."""
   cause = "the peer had not named it yet"
   if task_id:
     kind = "CancelTaskRequest" if _compat.IS_A2A_V1 else "TaskIdParams"

@@ -20,11 +20,13 @@ import asyncio
 from collections.abc import AsyncGenerator
 from collections.abc import Awaitable
 from collections.abc import Callable
+import functools
 import logging
 
 from a2a.client import Client
 from a2a.client.base_client import BaseClient
 from a2a.types import Message
+from a2a.types import Task
 
 from ... import _compat
 from ....agents.invocation_context import InvocationContext
@@ -34,9 +36,11 @@ from ..config import ParametersConfig
 from ._abort import cancel_task
 from ._abort import leave_on_abort
 from ._abort import let_delegation_end
+from ._abort import without_interruption
 from ._items import Item
 from ._items import Response
 from ._outcome import Outcome
+from ._outcome import Stopped
 from ._reader import Reader
 from ._running_task import RunningTask
 from ._settings import ReplySettings
@@ -55,6 +59,9 @@ class Exchange:
 
   outcome: Outcome
   """How the reply ended. It is set once `events` has run to its end."""
+
+  annotate: Callable[[Event], None]
+  """Adds the caller's note to a reply that is stored without being emitted."""
 
   def __init__(
       self,
@@ -76,6 +83,7 @@ class Exchange:
         keeps_whole=settings.converts_whole_tasks,
     )
     self._reader = Reader(settings, ctx, request)
+    self._task: Task | None = None
     self._stream = Stream(
         _compat.send_message(
             client,
@@ -93,11 +101,23 @@ class Exchange:
     Args:
       convert: Runs the agent's handler and its interceptors on one response.
     """
-    error = None
     cancels = self._settings.cancels_on_abort
     watcher = asyncio.create_task(
         leave_on_abort(self._ctx, self._stream, cancels=cancels)
     )
+    try:
+      async with Aclosing(self._read(convert)) as events:
+        async for event in events:
+          yield event
+    finally:
+      watcher.cancel()
+      if self._is_stopped():
+        await without_interruption(self._clean_up_after_abort())
+
+  async def _read(
+      self, convert: Callable[[Response], Awaitable[Event | None]]
+  ) -> AsyncGenerator[Event, None]:
+    error = None
     try:
       async with Aclosing(self._items()) as items:
         async for item in items:
@@ -110,10 +130,6 @@ class Exchange:
               yield event
     except Exception as e:  # pylint: disable=broad-except
       error = e  # What is held back is emitted before the error is reported.
-    finally:
-      watcher.cancel()
-      if self._is_stopped():
-        await self._clean_up_after_abort()
     events, self.outcome = self._close(error)
     for event in events:
       yield event
@@ -122,7 +138,9 @@ class Exchange:
     is_lingering = False
     try:
       async for raw_item in self._stream:
-        for item in self._splitter.split(self._running_task.apply(raw_item)):
+        response = self._running_task.apply(raw_item)
+        self._task = Item.of(response).task or self._task
+        for item in self._splitter.split(response):
           yield item
         if self._ctx.is_aborted:
           if self._reader.task:
@@ -154,7 +172,8 @@ class Exchange:
   def _close(self, error: Exception | None) -> tuple[list[Event], Outcome]:
     stream = self._stream
     if self._is_stopped() and not error and not stream.error:
-      return self._reader.stop()
+      events = [*self._reader.emit_fragments(), self._bare_reply]
+      return [event for event in events if event], Stopped(None)
     if not self._reader.ending:
       return self._reader.close(error or stream.error)
     if stream.error or stream.was_left:
@@ -170,8 +189,23 @@ class Exchange:
     # A peer that waits for a sign-in on an open stream has not ended.
     return self._ctx.is_aborted and (not ending or ending.has_shown_link)
 
+  @functools.cached_property
+  def _bare_reply(self) -> Event | None:
+    """The event with the task's ids that closes a stopped reply.
+
+    It lets the next turn go on in the same context. In a new one, the peer
+    would do its work a second time.
+    """
+    return self._reader.bare_event(self._task) if self._task else None
+
   async def _clean_up_after_abort(self) -> None:
-    name, task = self._settings.name, self._reader.task
+    name, task, session = self._settings.name, self._task, self._ctx.session
+    reply = self._bare_reply
+    if reply and not any(e.id == reply.id for e in reversed(session.events)):
+      # The Runner has cancelled this run, and takes no more events from it.
+      reply.isolation_scope = self._ctx.isolation_scope
+      self.annotate(reply)
+      await self._ctx.session_service.append_event(session, reply)
     let_delegation_end(self._ctx, name)
     if self._settings.cancels_on_abort:
       task_id = task.id if task else self._request.task_id

@@ -45,7 +45,6 @@ from ._items import while_working
 from ._nested_tasks import NestedTasks
 from ._outcome import Failure
 from ._outcome import Outcome
-from ._outcome import Stopped
 from ._pauses import Pauses
 from ._pauses import show_question_as_text
 from ._pauses import take_sign_in_link
@@ -213,7 +212,7 @@ class Reader:
       if error:
         outcome = Failure(outcome.event, error=error)
     else:
-      events = self._emit_fragments()
+      events = self.emit_fragments()
       outcome = Failure(self._event_for_state(), error=error)
       if self.task:
         outcome.reason = (
@@ -225,15 +224,6 @@ class Reader:
     if isinstance(outcome, Failure) and outcome.error and outcome.event:
       outcome.event.output = None
     return events, outcome
-
-  def stop(self) -> tuple[list[Event], Outcome]:
-    """Like `close`, for a run that is aborted before the peer has ended.
-
-    The closing event holds only the ids, so that the next turn goes on in the
-    same context. In a new one, the peer would do its work a second time.
-    """
-    events = self._emit_fragments()
-    return events, Stopped(self._bare_event())
 
   def _close_with(self, ending: Ending) -> tuple[list[Event], Outcome]:
     item, event = ending.item, ending.event
@@ -265,22 +255,24 @@ class Reader:
       return [*events, finish], event
     return choose_answer(item, event, self._artifacts, self._progress)
 
-  def _emit_fragments(self) -> list[Event]:
+  def emit_fragments(self) -> list[Event]:
+    """Returns what is held of a reply that has no ending."""
     fragments = self._artifacts.pop_fragments()
     return self._emit(fragments, self.task) if self.task else []
 
   def _event_for_state(self) -> Event | None:
     """Returns an event for a change of state that no other event has stored."""
-    return self._bare_event() if self._recorder.unstored_delta else None
+    if self.task and self._recorder.unstored_delta:
+      return self.bare_event(self.task)
+    return None
 
-  def _bare_event(self) -> Event | None:
-    if not self.task:
-      return None
-    ids = {"a2a:task_id": self.task.id, "a2a:context_id": self.task.context_id}
+  def bare_event(self, task: Task) -> Event:
+    """Returns a reply that holds the ids of the task, and no content."""
+    ids = {"a2a:task_id": task.id, "a2a:context_id": task.context_id}
     event = Event(
         author=self._settings.name,
         invocation_id=self._ctx.invocation_id,
         branch=self._ctx.branch,
         custom_metadata=ids,
     )
-    return self._recorder.record(event, while_working(self.task))
+    return self._recorder.record(event, while_working(task))
