@@ -102,7 +102,8 @@ def compare(scenario, home, away, rules=RULES):
   """Returns the differences that none of the rules accounts for."""
   faults = []
   pairs = itertools.zip_longest(home.readings, away.readings)
-  for local, remote in list(pairs)[: _comparable(scenario, home, rules)]:
+  parting = _comparable(scenario, home, rules)
+  for local, remote in list(pairs)[:parting]:
     names = [each.reader if each else 'nobody' for each in (local, remote)]
     if names[0] != names[1]:
       faults.append(
@@ -122,7 +123,9 @@ def compare(scenario, home, away, rules=RULES):
       faults.insert(0, f'the peer paid {payment} more than once')
   if away.waited_after_stop:
     faults.insert(0, 'after the stop, the run waited for a streaming peer')
-  for side, transcript in (('remote', away), ('local', home)):
-    if transcript.exception:
-      faults.insert(0, f'the {side} run raised {transcript.exception!r}')
+  if away.exception:
+    faults.insert(0, f'the remote run raised {away.exception!r}')
+  # After a parting the local run is no yardstick, and stock ADK can raise there.
+  if home.exception and parting is None:
+    faults.insert(0, f'the local run raised {home.exception!r}')
   return faults

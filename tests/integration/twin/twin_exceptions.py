@@ -3,7 +3,7 @@
 Each is a limit for the manual to state. A rule in `EXCEPTIONS` takes a
 `Difference`, and returns how many copies of its marker the rule accounts for. A
 rule in `PARTINGS` yields the points from which the conversation itself is
-another: after the first, only a raised exception fails the test.
+another: after the first, only an exception in the remote run fails the test.
 """
 
 import itertools

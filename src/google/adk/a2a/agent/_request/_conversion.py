@@ -18,6 +18,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 import logging
+from typing import Any
 from typing import TypeAlias
 from typing import TypeVar
 
@@ -54,10 +55,18 @@ def to_a2a_parts(
     if not converted:
       logger.warning("Failed to convert part to A2A format: %s", part)
     for a2a_part in converted if is_user_input else ():
-      metadata = {**_compat.part_metadata(a2a_part), "is_user_input": True}
-      _compat.set_part_metadata(a2a_part, metadata)
+      _flag_as_user_input(a2a_part)
     result += converted
   return result
+
+
+def _flag_as_user_input(part: Any) -> None:
+  if _compat.IS_A2A_V1:
+    # The general helper would parse the whole of the metadata again.
+    part.metadata["is_user_input"] = True
+  else:
+    metadata = {**_compat.part_metadata(part), "is_user_input": True}
+    _compat.set_part_metadata(part, metadata)
 
 
 def placeholder(error: Exception) -> types.Part:

@@ -48,7 +48,7 @@ from ._peer_view import PeerView
 from ._records import Record
 from ._resume_message import render_answer
 
-_BATCH_SIZE = 16
+_BATCH_SIZE = 10
 _QUESTION_NAMES = (
     MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_INPUT,
     REQUEST_INPUT_FUNCTION_CALL_NAME,
@@ -125,7 +125,9 @@ def _quotes(author: str, parts: list[types.Part]) -> Iterator[types.Part]:
   given a batch of parts. All of a long history at once would take much memory.
   """
   for start in range(0, len(parts), _BATCH_SIZE):
-    yield from _presented(author, parts[start : start + _BATCH_SIZE])
+    batch = _presented(author, parts[start : start + _BATCH_SIZE])
+    while batch:
+      yield batch.pop(0)
 
 
 def _presented(author: str, parts: list[types.Part]) -> list[types.Part]:
