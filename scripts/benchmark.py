@@ -138,7 +138,9 @@ class Benchmark:
     if "earlier" in best:
       change = best["series"] / best["earlier"]
       cells += [f"{best['earlier']:,.1f} {unit}", f"{change:.2f}x"]
-      self._changes.append((change, f"{row.job}, {size:,} events, {unit}"))
+      # Below a megabyte, one small buffer of a fixed size decides the ratio.
+      if row.unit != "MB" or best["series"] >= 1:
+        self._changes.append((change, f"{row.job}, {size:,} events, {unit}"))
     print(f"| {' | '.join(cells)} |", flush=True)
     return best
 

@@ -48,7 +48,7 @@ from ._peer_view import PeerView
 from ._records import Record
 from ._resume_message import render_answer
 
-_BATCH_SIZE = 10
+_BATCH_SIZE = 32
 _QUESTION_NAMES = (
     MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_INPUT,
     REQUEST_INPUT_FUNCTION_CALL_NAME,
