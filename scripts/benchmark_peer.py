@@ -18,6 +18,11 @@ from a2a.types import AgentCapabilities
 from a2a.types import AgentSkill
 from google.adk.a2a import _compat
 from starlette.applications import Starlette
+from starlette.types import ASGIApp
+from starlette.types import Message
+from starlette.types import Receive
+from starlette.types import Scope
+from starlette.types import Send
 import uvicorn
 
 
@@ -72,6 +77,28 @@ class Executor(AgentExecutor):
     raise NotImplementedError
 
 
+def without_pauses(app: ASGIApp) -> ASGIApp:
+  """Makes each reply in full first, and then streams it without a pause.
+
+  The SDK's server takes longer for each chunk as its task grows, and a caller
+  that has to wait for each chunk spends several times the CPU on it. A long
+  reply would therefore seem to cost more for each chunk than a short one,
+  whatever the caller does.
+  """
+
+  async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+    held: list[Message] = []
+
+    async def hold(message: Message) -> None:
+      held.append(message)
+
+    await app(scope, receive, hold if scope["type"] == "http" else send)
+    for message in held:
+      await send(message)
+
+  return serve
+
+
 def main() -> None:
   listener = socket.create_server(("127.0.0.1", 0))
   host, port = listener.getsockname()
@@ -89,8 +116,8 @@ def main() -> None:
       ],
       capabilities=AgentCapabilities(streaming=True),
   )
-  # On a2a-sdk 1.x the store copies the task for every chunk. A long reply would
-  # then come more slowly than a short one, which changes the caller's time too.
+  # On a2a-sdk 1.x the store copies the task for every chunk, which would only
+  # make the benchmark wait longer for a long reply.
   options: dict[str, Any] = {"use_copying": False} if _compat.IS_A2A_V1 else {}
   _compat.attach_a2a_routes_to_app(
       app,
@@ -99,7 +126,7 @@ def main() -> None:
       task_store=InMemoryTaskStore(**options),
   )
   print(f"{url}/.well-known/agent-card.json", flush=True)
-  config = uvicorn.Config(app, log_level="error", ws="none")
+  config = uvicorn.Config(without_pauses(app), log_level="error", ws="none")
   uvicorn.Server(config).run([listener])
 
 
