@@ -19,18 +19,20 @@ from __future__ import annotations
 from typing import Any
 
 
-def without_file_bytes(stored: dict[str, Any]) -> dict[str, Any]:
-  """Returns a copy of a message, task or artifact whose files are empty.
+def empty_files(stored: dict[str, Any]) -> None:
+  """Empties, in place, each file of a message, task or artifact.
 
   Each file keeps its key, name and type, so that the copy still parses.
   """
-  copy = dict(stored)
-  for key in stored.keys() & {"status", "message"}:
-    copy[key] = without_file_bytes(stored[key])
-  for key in stored.keys() & {"artifacts", "history", "parts"}:
-    copy[key] = [without_file_bytes(item) for item in stored[key]]
-  if "raw" in stored:  # A file part of A2A 1.x.
-    copy["raw"] = ""
-  elif "bytes" in stored.get("file", ()):  # A file part of A2A 0.3.
-    copy["file"] = {**stored["file"], "bytes": ""}
-  return copy
+  for key, value in stored.items():
+    if key == "parts":
+      for part in value:
+        if "raw" in part:  # A file part of A2A 1.x.
+          part["raw"] = ""
+        elif "bytes" in part.get("file", ()):  # A file part of A2A 0.3.
+          part["file"]["bytes"] = ""
+    elif key in ("status", "message"):
+      empty_files(value)
+    elif key in ("artifacts", "history"):
+      for item in value:
+        empty_files(item)

@@ -23,7 +23,7 @@ from a2a.types import Task
 
 from ... import _compat
 from ....events.event import Event
-from ._file_bytes import without_file_bytes
+from ._file_bytes import empty_files
 
 
 class Recorder:
@@ -52,7 +52,8 @@ class Recorder:
     request = _compat.a2a_to_dict(self._request)
     response = _compat.a2a_to_dict(source)
     if not is_closing:
-      request, response = map(without_file_bytes, (request, response))
+      empty_files(request)
+      empty_files(response)
     event.custom_metadata = {
         **(event.custom_metadata or {}),
         "a2a:request": request,

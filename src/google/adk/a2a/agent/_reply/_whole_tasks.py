@@ -31,7 +31,7 @@ from a2a.types import TaskArtifactUpdateEvent
 from ... import _compat
 from ....events.event import Event
 from .._stored_reply import StoredReply
-from ._file_bytes import without_file_bytes
+from ._file_bytes import empty_files
 from ._items import is_adk_event
 from ._items import Item
 from ._items import PAUSED_STATES
@@ -162,9 +162,9 @@ class TaskSplitter:
     if not (old := self._known.get(artifact.artifact_id, {}).get("parts")):
       return False
     new = _compat.a2a_to_dict(artifact)
-    # Only the event that closes a reply stores the bytes of its files.
-    if old == without_file_bytes(new).get("parts"):
-      return True
+    if old != new.get("parts"):
+      # Only the event that closes a reply stores the bytes of its files.
+      empty_files(new)
     return bool(old == new.get("parts"))
 
 
