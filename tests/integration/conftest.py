@@ -5,6 +5,7 @@ from hypothesis import settings
 from other_builds import FIRST_RELEASE
 from other_builds import RELEASE
 from other_builds import running_on
+from other_builds import SECOND_RELEASE
 from other_builds import tree_at
 import pytest
 from series_base import Base
@@ -78,6 +79,14 @@ def on_first_release(tmp_path_factory):
   """Calls a module-level function in a process that runs our first release."""
   folder = tmp_path_factory.mktemp('first_release')
   with running_on(tree_at(FIRST_RELEASE, folder)) as call:
+    yield call
+
+
+@pytest.fixture(scope='session')
+def on_second_release(tmp_path_factory):
+  """Calls a module-level function in a process that runs our second release."""
+  folder = tmp_path_factory.mktemp('second_release')
+  with running_on(tree_at(SECOND_RELEASE, folder)) as call:
     yield call
 
 

@@ -14,7 +14,8 @@ from series_base import ROOT
 from series_process import try_git
 
 FIRST_RELEASE = '30f010e'
-RELEASE = '2238f6c'
+SECOND_RELEASE = '2238f6c'
+RELEASE = '38c1f81'
 
 
 def tree_at(commit, folder):

@@ -76,25 +76,64 @@ def difference(program, old, new, exceptions):
   return None
 
 
-def parting(matches):
+def parting(expect):
   """Makes an exception for a correction after which two runs go different ways.
 
-  `matches` is given the program, and each build's steps from the first one that
-  differs to the end of that turn. If it returns True, the comparison ends there.
+  They can only part at a message to a peer. `expect` is given the program, the
+  steps that both runs share, and what the old build sends in the next step, if
+  anything (see `send_of`). It returns all that the new build should send there,
+  or None. It is not shown the new build's message, so it cannot excuse a part
+  that it has not named. If the two are equal, the comparison ends there.
   """
 
-  @functools.wraps(matches)
+  @functools.wraps(expect)
   def exception(program, old, new):
-    if first := _first_difference(old, new):
-      index = first[0]
-      rests = (
-          list(itertools.takewhile(lambda s: 'turn' not in s, steps[index:]))
-          for steps in (old, new)
-      )
-      if matches(program, *rests):
-        del old[index:], new[index:]
+    if not (first := _first_difference(old, new)):
+      return
+    index = first[0]
+    theirs, ours = (
+        send_of(steps[index]) if index < len(steps) else None
+        for steps in (old, new)
+    )
+    expected = ours and expect(program, old[:index], theirs)
+    if expected and not _first_difference(
+        [*old[:index], expected], [*new[:index], ours]
+    ):
+      del old[index:], new[index:]
 
   return exception
+
+
+def send_of(step):
+  """Returns the request in a step, or None if it holds none.
+
+  The result has the peer's name under 'to', and the 'message'. A request on the
+  wire also has its headers and parameters, which an event's copy of it lacks.
+  The two spellings of a message, of A2A 0.3 and 1.0, come out the same.
+  """
+  if 'request' in step:
+    send = {key: value for key, value in step.items() if key != 'request'}
+    send |= step['request']
+  else:
+    message = step.get('custom_metadata', {}).get('a2a:request')
+    send = {'to': step.get('author'), 'message': message}
+  if not (message := send.get('message')):
+    return None
+  return send | {'message': _in_one_spelling(message)}
+
+
+def _in_one_spelling(message):
+  parts = []
+  for part in message['parts']:
+    if file := part.get('file'):
+      part = part | {'raw': file['bytes'], 'mediaType': file['mimeType']}
+    parts.append(_without(part, 'kind', 'file'))
+  role = message['role'].removeprefix('ROLE_').lower()
+  return _without(message, 'kind') | {'role': role, 'parts': parts}
+
+
+def _without(fields, *keys):
+  return {key: value for key, value in fields.items() if key not in keys}
 
 
 def _diff(old, new, context):
@@ -110,11 +149,6 @@ def messages_in(value):
     value = [item for key, item in value.items() if key != 'content']
   for item in value if isinstance(value, list) else ():
     yield from messages_in(item)
-
-
-def first_messages(old, new):
-  """Returns the first message to a peer in each of two lists of steps."""
-  return (next(messages_in(steps), {'parts': []}) for steps in (old, new))
 
 
 def state_of(step):

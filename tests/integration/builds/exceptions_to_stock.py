@@ -3,19 +3,21 @@
 `build_comparison.py` says what an exception is given, and what it may do.
 """
 
+from base64 import b64encode
 import json
 import pprint
 import re
 
 from build_comparison import Exceptions
-from build_comparison import first_messages
 from build_comparison import gist
 from build_comparison import messages_in
 from build_comparison import parting
 from build_comparison import parts_of
+from build_comparison import send_of
 from build_comparison import state_of
 from build_programs import Adk
 from build_programs import Program
+from build_recording import PHOTO
 from google.adk.flows.llm_flows.context._fencing import OTHER_AGENT_CONTEXT_PREAMBLE
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 
@@ -67,11 +69,10 @@ def _quoted(part, steps, sent):
   """Returns the parts that take the place of a bare line about a result."""
   if not (match := _BARE_RESULT.fullmatch(part.get('text', ''))):
     return [part]
-  name, value = match[1], pprint.pformat(json.loads(match[2]), width=10**6)
+  name, value = match[1], json.loads(match[2])
   # Stock's line does not say which of two agents with such a call it answers.
   quotes = {
-      f'[{step["author"]}] `{name}` tool returned'
-      f' result:\n{quote_untrusted(value)}'
+      _quote(step['author'], name, value)
       for step in steps
       if f'<call {name}>' in gist(step)
   }
@@ -80,51 +81,89 @@ def _quoted(part, steps, sent):
   return [bare | {'text': text} for text in texts]
 
 
-def _responses_in(message):
-  return [
-      part['data']
-      for part in message['parts']
-      if part.get('metadata', {}).get('adk_type') == 'function_response'
-  ]
+def _quote(author, name, value):
+  text = quote_untrusted(pprint.pformat(value, width=10**6))
+  return f'[{author}] `{name}` tool returned result:\n{text}'
+
+
+def _response_in(part):
+  is_response = part.get('metadata', {}).get('adk_type') == 'function_response'
+  return part['data'] if is_response else None
+
+
+def _with_parts(send, parts):
+  return send | {'message': send['message'] | {'parts': parts}}
 
 
 @EXCEPTIONS.shown_by(
     Program(Adk('needs_approval'), turns=('text', 'outage', 'text'))
 )
 @parting
-def response_never_goes_as_data_beside_text(program, stock, ours):
+def response_never_goes_as_data_beside_text(program, before, stock):
   """An answer that did not reach the peer is quoted. ADK refuses such a mix."""
-  old, new = first_messages(stock, ours)
-  is_mixed = 0 < len(_responses_in(old)) < len(old['parts'])
-  return is_mixed and new['parts'] and not _responses_in(new)
+  if not stock or all(map(_response_in, stock['message']['parts'])):
+    return None
+  parts = []
+  for part in stock['message']['parts']:
+    if not (response := _response_in(part)):
+      parts.append(part)
+    elif response['name'] != 'adk_request_confirmation':
+      quote = _quote(stock['to'], response['name'], response['response'])
+      parts += [{'text': OTHER_AGENT_CONTEXT_PREAMBLE}, {'text': quote}]
+  # Without a response to leave out, the two builds have no reason to part.
+  return (
+      _with_parts(stock, parts) if parts != stock['message']['parts'] else None
+  )
 
 
 @EXCEPTIONS.shown_by(Program(Adk('finishes'), 'tasks', other=Adk('finishes')))
 @parting
-def result_of_another_delegation_is_no_resume(program, stock, ours):
+def result_of_another_delegation_is_no_resume(program, before, stock):
   """Stock sends the second task the first one's result, and not its request."""
-  old, new = first_messages(stock, ours)
-  names = [response['name'] for response in _responses_in(old)]
-  return names == ['peer'] and 'For other.' in str(new)
+  responses = map(_response_in, stock['message']['parts']) if stock else ()
+  if [response and response['name'] for response in responses] != ['peer']:
+    return None
+  calls = [
+      f'[boss] called tool `{name}` with parameters:\n'
+      + quote_untrusted(str({'request': f'For {name}.'}))
+      for name in ('peer', 'other')
+  ]
+  texts = [OTHER_AGENT_CONTEXT_PREAMBLE, *calls]
+  return _with_parts(stock, [{'text': text} for text in texts])
 
 
 @EXCEPTIONS.shown_by(
     Program(('question', 'finish_task'), 'task', ('text', 'text'))
 )
 @parting
-def typed_answer_reaches_a_task_peer(program, stock, ours):
+def typed_answer_reaches_a_task_peer(program, before, stock):
   """Text answers a task peer's question. Stock then does nothing at all."""
-  is_task = program.topology.startswith('task')
-  return is_task and not stock and any(messages_in(ours))
+  pauses = [step for step in before if step.get('long_running_tool_ids')]
+  if stock or not pauses or not program.topology.startswith('task'):
+    return None
+  peer, ids = pauses[-1]['author'], pauses[-1]['custom_metadata']
+  turn = [step for step in before if 'turn' in step][-1]
+  parts = [{'text': f'Turn {turn["turn"]}.'}]
+  if turn['action'] == 'photo':
+    parts.append({'raw': b64encode(PHOTO).decode(), 'mediaType': 'image/png'})
+  # The first send to the peer shows the form of every later one.
+  first = next(s for s in map(send_of, before) if s and s['to'] == peer)
+  message = {
+      'contextId': ids['a2a:context_id'],
+      'taskId': ids['a2a:task_id'],
+      'role': 'user',
+      'parts': [part | {'metadata': {'is_user_input': True}} for part in parts],
+  }
+  return first | {'message': message}
 
 
 @EXCEPTIONS.shown_by(
     Program(Adk('answers'), hook='asks_for_new_executor'), only_on_sdk_1=True
 )
 @parting
-def request_for_the_new_executor_is_sent(program, stock, ours):
+def request_for_the_new_executor_is_sent(program, before, stock):
   """`use_legacy=False` adds a header, which stock loses on a2a-sdk 1.x."""
-  if program.hook != 'asks_for_new_executor' or not (stock and ours):
-    return False
-  # The first step is the request, or among stored events its first reply.
-  return _NEW_EXECUTOR in str(ours[0]) and _NEW_EXECUTOR not in str(stock[0])
+  if program.hook != 'asks_for_new_executor' or not stock:
+    return None
+  # An event's copy of the request has no headers, so there it is unchanged.
+  return stock | {'extensions': [_NEW_EXECUTOR]} if 'method' in stock else stock

@@ -12,7 +12,6 @@ from build_programs import Adk
 from build_programs import generate
 from build_programs import Program
 from build_recording import record
-from exceptions_to_release import EXCEPTIONS as CORRECTIONS
 from exceptions_to_stock import EXCEPTIONS
 from exceptions_to_stock import OUR_DEFAULTS
 import pytest
@@ -41,12 +40,6 @@ def test_rare_program(name, on_stock):
   _check(RARE_PROGRAMS[name], on_stock)
 
 
-@pytest.mark.parametrize('correction', CORRECTIONS)
-def test_correction_is_off(correction, on_stock):
-  """What this build corrects in our last release stays behind the switches."""
-  _check(CORRECTIONS[correction], on_stock)
-
-
 @pytest.mark.parametrize('exception', EXCEPTIONS)
 def test_exception_is_needed(exception, on_stock):
   """Each exception applies to its example, so it goes when its cause does."""
@@ -54,6 +47,18 @@ def test_exception_is_needed(exception, on_stock):
   others = [other for other in EXCEPTIONS if other is not exception]
 
   assert difference(program, *_check(program, on_stock), others)
+
+
+@pytest.mark.parametrize('exception', EXCEPTIONS)
+def test_exception_hides_no_leak(exception, on_stock):
+  """One more part in the last message fails, even where the two runs part."""
+  program = EXCEPTIONS[exception]
+  stock, ours = _check(program, on_stock)
+  *_, last = (step for step in ours['live'] if 'request' in step)
+
+  last['request']['message']['parts'].append({'text': 'A secret.'})
+
+  assert difference(program, stock, ours, EXCEPTIONS)
 
 
 @pytest.mark.parametrize('field', OUR_DEFAULTS)

@@ -37,10 +37,10 @@ def test_rare_program(name, on_release):
   _check(RARE_PROGRAMS[name], on_release)
 
 
-@pytest.mark.parametrize('exception', EXCEPTIONS)
-def test_exception_is_needed(exception, on_release):
+def test_every_exception_is_needed(on_release):
   """Each exception applies to its example, so it goes when its cause does."""
-  program = EXCEPTIONS[exception]
-  others = [other for other in EXCEPTIONS if other is not exception]
+  for exception, program in EXCEPTIONS.items():
+    others = [other for other in EXCEPTIONS if other is not exception]
+    runs = _check(program, on_release)
 
-  assert difference(program, *_check(program, on_release), others)
+    assert difference(program, *runs, others), exception.__name__
