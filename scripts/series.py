@@ -8,22 +8,22 @@ from pathlib import Path
 import sys
 import tempfile
 
-from series_base import Base
-from series_base import patch_files
-from series_base import PIN
-from series_base import ROOT
-from series_bypassed import BYPASSED
-from series_bypassed import listed
-from series_bypassed import require_in_base
-from series_bypassed import upstream_changes
-from series_imports import require_importable
-from series_process import SeriesError
-from series_process import try_git
-from series_rebase import rebase
-from series_worktree import COPIED_FOLDERS
-from series_worktree import EXPORTED
-from series_worktree import Files
-from series_worktree import WorkTree
+from patching.base import Base
+from patching.base import patch_files
+from patching.base import PIN
+from patching.base import ROOT
+from patching.bypassed import BYPASSED
+from patching.bypassed import listed
+from patching.bypassed import require_in_base
+from patching.bypassed import upstream_changes
+from patching.imports import require_importable
+from patching.process import SeriesError
+from patching.process import try_git
+from patching.rebase import rebase
+from patching.worktree import COPIED_FOLDERS
+from patching.worktree import EXPORTED
+from patching.worktree import Files
+from patching.worktree import WorkTree
 
 WORK = WorkTree(ROOT / "work")
 IMPORT = "`python3 scripts/series.py import`"

@@ -4,11 +4,11 @@ from hypothesis import HealthCheck
 from hypothesis import settings
 from other_builds import FIRST_RELEASE
 from other_builds import RELEASE
+from other_builds import release_tree
 from other_builds import running_on
 from other_builds import SECOND_RELEASE
-from other_builds import tree_at
+from patching.base import Base
 import pytest
-from series_base import Base
 
 # The same examples on every run, and no verdict that depends on the clock.
 settings.register_profile(
@@ -78,7 +78,7 @@ def on_stock(tmp_path_factory):
 def on_first_release(tmp_path_factory):
   """Calls a module-level function in a process that runs our first release."""
   folder = tmp_path_factory.mktemp('first_release')
-  with running_on(tree_at(FIRST_RELEASE, folder)) as call:
+  with running_on(release_tree(FIRST_RELEASE, folder)) as call:
     yield call
 
 
@@ -86,12 +86,14 @@ def on_first_release(tmp_path_factory):
 def on_second_release(tmp_path_factory):
   """Calls a module-level function in a process that runs our second release."""
   folder = tmp_path_factory.mktemp('second_release')
-  with running_on(tree_at(SECOND_RELEASE, folder)) as call:
+  with running_on(release_tree(SECOND_RELEASE, folder)) as call:
     yield call
 
 
 @pytest.fixture(scope='session')
 def on_release(tmp_path_factory):
   """Calls a module-level function in a process that runs our last release."""
-  with running_on(tree_at(RELEASE, tmp_path_factory.mktemp('release'))) as call:
+  with running_on(
+      release_tree(RELEASE, tmp_path_factory.mktemp('release'))
+  ) as call:
     yield call

@@ -6,7 +6,7 @@ import subprocess
 
 from google.adk.a2a.executor.a2a_agent_executor import A2aAgentExecutor
 from google.adk.a2a.utils.agent_to_a2a import to_a2a
-from series_base import ROOT
+from patching.base import ROOT
 from starlette.applications import Starlette
 
 from tests.unittests.a2a.agent.peer_testing_utils import Peer

@@ -4,36 +4,26 @@ from concurrent.futures import ProcessPoolExecutor
 import contextlib
 import multiprocessing
 import os
-import shutil
-import tomllib
 
+from patching.base import ROOT
+from patching.base import tree_at
+from patching.process import try_git
 import pytest
-from series_base import apply_patch
-from series_base import Base
-from series_base import ROOT
-from series_process import try_git
 
 FIRST_RELEASE = '30f010e'
 SECOND_RELEASE = '2238f6c'
 RELEASE = '38c1f81'
 
 
-def tree_at(commit, folder):
+def release_tree(commit, folder):
   """Returns the ADK tree that this repository built at an earlier commit.
 
   A shallow clone lacks the commit. The test is then skipped, except in CI.
   """
-  archive = folder / 'release.tar'
-  paths = ('base.toml', 'patches')
-  if try_git(ROOT, 'archive', '-o', archive, commit, *paths).returncode:
+  if try_git(ROOT, 'cat-file', '-e', commit).returncode:
     give_up = pytest.fail if os.environ.get('CI') else pytest.skip
     give_up(f'Commit {commit} is not in this clone.')
-  shutil.unpack_archive(archive, folder)
-  base = Base(**tomllib.loads((folder / 'base.toml').read_text()))
-  tree = base.unpack(folder)
-  for patch in sorted(folder.glob('patches/*.patch')):
-    apply_patch(tree, patch)
-  return tree
+  return tree_at(commit, folder)
 
 
 @contextlib.contextmanager

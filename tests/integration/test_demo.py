@@ -6,8 +6,8 @@ import sys
 from gemini_stand_in import function_call
 from gemini_stand_in import MODEL
 from gemini_stand_in import serving_gemini
+from patching.base import ROOT
 import pytest
-from series_base import ROOT
 
 
 def _demo(*options):

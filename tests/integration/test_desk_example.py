@@ -14,8 +14,8 @@ from gemini_stand_in import function_call
 from gemini_stand_in import MODEL
 from gemini_stand_in import serving_gemini
 import httpx
+from patching.base import ROOT
 import pytest
-from series_base import ROOT
 
 _ADK = (sys.executable, '-m', 'google.adk.cli')
 _SERVE_GUIDE = (sys.executable, '-m', 'examples.desk.serve_guide')

@@ -10,15 +10,15 @@ import subprocess
 import sys
 import threading
 
-import evaluate
-from evaluate_model import ChatModel
-from evaluate_model import EvaluationError
-from evaluate_questions import Question
-from evaluate_questions import questions
+from evaluation import score
+from evaluation.model import ChatModel
+from evaluation.model import EvaluationError
+from evaluation.questions import Question
+from evaluation.questions import questions
 from google.adk.models.llm_request import LlmRequest
 import httpx
+from patching.base import ROOT
 import pytest
-from series_base import ROOT
 
 
 def _completion(text, finish_reason='stop'):
@@ -70,9 +70,10 @@ def dead_url():
 
 
 def _evaluate(url, *options):
-  script = ROOT / 'scripts/evaluate.py'
+  command = [sys.executable, '-m', 'evaluation.score']
   return subprocess.run(
-      [sys.executable, script, f'--url={url}', '--model=tiny', *options],
+      [*command, f'--url={url}', '--model=tiny', *options],
+      cwd=ROOT / 'scripts',
       env=os.environ | {'MODEL_KEY': 'sesame', 'no_proxy': '127.0.0.1'},
       capture_output=True,
       text=True,
@@ -165,11 +166,11 @@ def test_bad_option_is_refused(
   monkeypatch.chdir(tmp_path)
   monkeypatch.setenv('BLANK_KEY', ' ')
   monkeypatch.setenv('SPLIT_KEY', 'open\nsesame')
-  argv = ['evaluate.py', f'--url={dead_url}', '--model=tiny', option]
+  argv = ['score.py', f'--url={dead_url}', '--model=tiny', option]
   monkeypatch.setattr(sys, 'argv', argv)
 
   with pytest.raises(SystemExit):
-    evaluate.parse_arguments()
+    score.parse_arguments()
 
   assert error in capsys.readouterr().err
 

@@ -9,10 +9,10 @@ from manual import PAGES
 from manual import run_example
 from manual import TROUBLESHOOTING
 from manual import UPGRADING
+from patching.base import Base
+from patching.base import patch_files
+from patching.base import ROOT
 import pytest
-from series_base import Base
-from series_base import patch_files
-from series_base import ROOT
 
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat

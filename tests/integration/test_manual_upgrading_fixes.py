@@ -15,10 +15,10 @@ from manual import example
 from manual import Host
 from manual import UPGRADING
 from other_builds import running_on
+from patching.base import apply_patch
+from patching.base import Base
+from patching.base import ROOT
 import pytest
-from series_base import apply_patch
-from series_base import Base
-from series_base import ROOT
 
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import call

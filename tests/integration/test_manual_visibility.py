@@ -7,8 +7,8 @@ from google.adk.agents import ParallelAgent
 from google.adk.agents import SequentialAgent
 from google.adk.workflow import Workflow
 from manual import Host
+from patching.base import ROOT
 import pytest
-from series_base import ROOT
 
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import call

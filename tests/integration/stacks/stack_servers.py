@@ -8,8 +8,8 @@ import shutil
 import subprocess
 import sys
 
+from patching.base import Base
 import pytest
-from series_base import Base
 
 _SERVERS = Path(__file__).parent / 'servers'
 _PYTHON_SDK = 'a2a-sdk[http-server]==1.4.1'

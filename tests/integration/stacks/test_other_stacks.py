@@ -7,9 +7,9 @@ from google.adk.agents.run_config import RunConfig
 from google.adk.agents.run_config import StreamingMode
 from google.genai import types
 import httpx
+from patching.base import ROOT
 import pydantic
 import pytest
-from series_base import ROOT
 from stack_servers import SERVERS
 from stack_testing_utils import calls
 from stack_testing_utils import Delegate

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 
-from series_base import ROOT
+from patching.base import ROOT
 
 _GIT_SETTINGS = {
     'GIT_CONFIG_GLOBAL': os.devnull,
@@ -54,6 +54,11 @@ def commit(folder, *options):
 
 def script(name, *args):
   return sys.executable, f'scripts/{name}.py', *args
+
+
+def module(name, *args):
+  """Returns the command that runs a module under scripts/, as tox does."""
+  return 'env', 'PYTHONPATH=scripts', sys.executable, '-m', name, *args
 
 
 def copy_of(folder, *names):

@@ -11,7 +11,7 @@ from checkouts import git
 from checkouts import refusal
 from checkouts import run
 from checkouts import script
-from series_base import Base
+from patching.base import Base
 
 CORE = ''.join(f'LINE_{number} = {number}\n' for number in range(20))
 

@@ -8,14 +8,14 @@ from checkouts import git
 from checkouts import refusal
 from checkouts import replace
 from checkouts import run
+from patching.base import Base
 import pytest
-from series_base import Base
 
 # The hook that pip and uv call. They print its error when it fails.
 _BUILD = (
     sys.executable,
     '-c',
-    'import build_backend as b; b.build_wheel("dist")',
+    'import patching.build_backend as b; b.build_wheel("dist")',
 )
 
 

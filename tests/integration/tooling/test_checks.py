@@ -4,11 +4,11 @@ import re
 import shutil
 
 from checkouts import attempt
+from checkouts import module
 from checkouts import refusal
 from checkouts import run
-from checkouts import script
+from patching.base import ROOT
 import pytest
-from series_base import ROOT
 from small_series import CORE
 from small_series import SmallSeries
 
@@ -68,7 +68,7 @@ def test_prefix_check_names_a_patch_that_proves_nothing(
   series.add_patch('New', {'src/core.py': 'NEW = 1\n', **tests})
   _export(series, 'None')
 
-  output = refusal(series.root, *script('check_prefixes'))
+  output = refusal(series.root, *module('checks.prefixes'))
 
   assert complaint in output and '0001-New.patch' in output.split('error:')[1]
 
@@ -90,7 +90,7 @@ def test_prefix_check_refutes_a_wrong_needs_column(
 ):
   _export(three_patches, *needs)
 
-  output = refusal(three_patches.root, *script('check_prefixes'))
+  output = refusal(three_patches.root, *module('checks.prefixes'))
 
   _, error = re.split('(?m)^error: (?=000|patches/)', output)
   assert error.startswith(patch) and complaint in error
@@ -105,7 +105,7 @@ def test_what_a_rebase_keeps_of_a_merged_patch_needs_no_test(series):
   series.use_release('2.0', merged)
   series.run('rebase', '2.0')
 
-  output = run(series.root, *script('check_prefixes'))
+  output = run(series.root, *module('checks.prefixes'))
 
   assert 'changes no source' in output and output.count('1 passed') == 1
 
@@ -116,9 +116,9 @@ def test_only_the_option_finds_a_patch_that_breaks_an_earlier_one(
   _add(three_patches, 'four', {'src/new.py': 'FOUR = 4\n'}, 'FOUR')
   _export(three_patches, 'None', '1', '1', '1, 3')
 
-  passed = run(three_patches.root, *script('check_prefixes'))
+  passed = run(three_patches.root, *module('checks.prefixes'))
   failed = refusal(
-      three_patches.root, *script('check_prefixes', '--every-prefix')
+      three_patches.root, *module('checks.prefixes', '--every-prefix')
   )
 
   assert passed.count('1 passed') == 4
@@ -128,12 +128,12 @@ def test_only_the_option_finds_a_patch_that_breaks_an_earlier_one(
 def test_one_patchs_tests_run_on_the_work_tree_or_else_the_series(
     three_patches,
 ):
-  series, command = three_patches, script('patch_tests', '3', '-vv')
+  series, command = three_patches, module('checks.patch_tests', '3', '-vv')
   series.run('export')
   (series.work / 'src/new.py').write_text('An edit in no commit yet.')
 
   edited = attempt(series.root, *command)
-  unknown = refusal(series.root, *script('patch_tests', '4'))
+  unknown = refusal(series.root, *module('checks.patch_tests', '4'))
   shutil.rmtree(series.work)
   exported = run(series.root, *command)
 
@@ -159,7 +159,7 @@ def test_lint_reports_new_findings_and_not_upstreams(series):
   )
   series.run('export')
 
-  output = refusal(series.root, *script('lint'))
+  output = refusal(series.root, *module('checks.lint'))
 
   for tool in ('ruff', 'isort', 'pyink'):
     assert f'{tool}: src/_new.py' in output
@@ -170,7 +170,8 @@ def test_lint_reports_new_findings_and_not_upstreams(series):
 
 def test_benchmark_prints_a_ratio_for_every_measure():
   output = run(
-      ROOT, *script('benchmark', '--events=40', '--chunks=40', '--rounds=1')
+      ROOT,
+      *module('benchmark.compare', '--events=40', '--chunks=40', '--rounds=1'),
   )
 
   ratios = dict(re.findall(r'(?m)^\| (\w.*?) \| 40 \|.* ([\d.]+)x \|$', output))

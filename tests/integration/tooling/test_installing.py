@@ -10,10 +10,10 @@ import zipfile
 from checkouts import buildable_copy
 from checkouts import run
 from manual import example
+from patching.base import Base
+from patching.base import patch_files
+from patching.base import ROOT
 import pytest
-from series_base import Base
-from series_base import patch_files
-from series_base import ROOT
 
 _UPGRADING = 'docs/upgrading.md'
 _BASE = Base.pinned().version

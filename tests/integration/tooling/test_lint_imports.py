@@ -1,6 +1,6 @@
 """Lint's rules for imports. test_checks.py runs them through lint.py."""
 
-from lint_imports import import_findings
+from checks.import_rules import import_findings
 import pytest
 from small_series import write
 

@@ -5,11 +5,11 @@ import re
 
 from checkouts import commit
 from checkouts import git
+from patching.base import Base
+from patching.base import patch_files
+from patching.imports import require_importable
+from patching.worktree import WorkTree
 import pytest
-from series_base import Base
-from series_base import patch_files
-from series_imports import require_importable
-from series_worktree import WorkTree
 
 _REGISTRY = 'src/google/adk/features/_feature_registry.py'
 _SWITCHES = ('A2A_WHOLE_REPLIES', 'A2A_SCOPED_HISTORY')

@@ -6,11 +6,11 @@ from pathlib import Path
 import shlex
 import tempfile
 
-from series_base import Base
-from series_process import SeriesError
-from series_process import stderr
-from series_process import try_git
-from series_worktree import WorkTree
+from patching.base import Base
+from patching.process import SeriesError
+from patching.process import stderr
+from patching.process import try_git
+from patching.worktree import WorkTree
 
 _KEPT_SUBJECT = (
     "chore(series): Keep the guide and test helpers of a merged patch"

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 import tomllib
 
-from series_base import ROOT
-from series_process import SeriesError
-from series_worktree import WorkTree
+from patching.base import ROOT
+from patching.process import SeriesError
+from patching.worktree import WorkTree
 
 BYPASSED = "patches/bypassed.toml"
 

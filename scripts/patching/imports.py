@@ -2,7 +2,7 @@
 
 Git reports no conflict when upstream removes a name that a patch only uses.
 Importing finds such a name if a module needs it as it loads. A name that is
-only used inside a function is left to mypy, in lint.py, and to the tests.
+only used inside a function is left to mypy, in checks/lint.py, and to the tests.
 """
 
 from __future__ import annotations
@@ -16,10 +16,10 @@ import tempfile
 import tomllib
 import venv
 
-from series_base import module_name
-from series_process import SeriesError
-from series_process import stderr
-from series_worktree import WorkTree
+from patching.base import module_name
+from patching.process import SeriesError
+from patching.process import stderr
+from patching.worktree import WorkTree
 
 PYTHON_VARIABLE = "ADK_IMPORT_PYTHON"
 # The optional packages that those modules import. Their version bounds come
@@ -48,7 +48,7 @@ def require_importable(work: WorkTree) -> None:
         f"The series does not import on the new base:\n{error}\n"
         f"Fix the patch in {work.path}, then run `python3 scripts/series.py"
         " export`. If an optional package is missing, add it to"
-        " OPTIONAL_PACKAGES in scripts/series_imports.py.\n"
+        " OPTIONAL_PACKAGES in scripts/patching/imports.py.\n"
         "`git reset --hard exported` there goes back. The patches and the pin"
         " are unchanged."
     )

@@ -5,13 +5,13 @@ from __future__ import annotations
 from pathlib import Path
 import tempfile
 
-from series_base import Base
-from series_base import patch_files
-from series_base import PIN
-from series_process import git
-from series_process import SeriesError
-from series_process import stderr
-from series_process import try_git
+from patching.base import Base
+from patching.base import patch_files
+from patching.base import PIN
+from patching.process import git
+from patching.process import SeriesError
+from patching.process import stderr
+from patching.process import try_git
 
 # Contents by path, relative to this repository's root.
 Files = dict[str, bytes]

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Compares the time, memory and bytes of the series with stock ADK's."""
 
 from __future__ import annotations
@@ -12,17 +11,17 @@ import sys
 import tempfile
 from typing import NamedTuple
 
-from benchmark_builds import Process
-from benchmark_builds import running
-from benchmark_builds import tree_at
-from series_base import Base
-from series_base import patched_tree
-from series_process import SeriesError
+from benchmark.builds import Process
+from benchmark.builds import running
+from patching.base import Base
+from patching.base import patched_tree
+from patching.base import tree_at
+from patching.process import SeriesError
 
 
 class Row(NamedTuple):
   label: str
-  # What benchmark_worker.py runs, and the quantity that it measures.
+  # What worker.py runs, and the quantity that it measures.
   job: str
   unit: str
 
@@ -232,9 +231,9 @@ def run(args: argparse.Namespace) -> None:
         f" {platform.machine()}, {os.cpu_count()} cores. Times are the calling"
         " process's CPU time, in its best round."
     )
-    card_url = start(running("benchmark_peer.py", trees["stock"])).read()
+    card_url = start(running("benchmark.peer", trees["stock"])).read()
     builds = {
-        name: start(running("benchmark_worker.py", tree, card_url))
+        name: start(running("benchmark.worker", tree, card_url))
         for name, tree in trees.items()
     }
     benchmark = Benchmark(builds, args)

@@ -1,4 +1,4 @@
-"""Measures whichever google-adk is on the path, for benchmark.py."""
+"""Measures whichever google-adk is on the path, for compare.py."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ import time
 import tracemalloc
 from typing import Any
 
-from benchmark_storage import stored_megabytes
+from benchmark.storage import stored_megabytes
 from google.adk.a2a import _compat
 from google.adk.agents import BaseAgent
 from google.adk.agents import LlmAgent

@@ -1,8 +1,7 @@
-#!/usr/bin/env python3
 """Runs upstream's formatters, linter and type checker, with its settings.
 
 Our own files have to be clean. An upstream file that a patch touches may keep
-the findings it has at the base, and gain none. lint_imports.py adds our own
+the findings it has at the base, and gain none. import_rules.py adds our own
 rules for imports.
 """
 
@@ -17,11 +16,11 @@ import subprocess
 import sys
 import tempfile
 
-from lint_imports import import_findings
-from series_base import Base
-from series_base import patched_tree
-from series_base import ROOT
-from series_process import SeriesError
+from checks.import_rules import import_findings
+from patching.base import Base
+from patching.base import patched_tree
+from patching.base import ROOT
+from patching.process import SeriesError
 
 OUR_SOURCE = ("scripts", "examples")
 OUR_TESTS = ("tests/integration",)

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Proves the "Needs" column of patches/README.md, and that prefixes apply.
 
 On just the patches that it names, each patch has to apply, have a test that
@@ -20,15 +19,15 @@ import shutil
 import sys
 import tempfile
 
-from patch_tests import paths_of
-from patch_tests import pytest
-from patch_tests import tests_of
-from series_base import apply_patch
-from series_base import Base
-from series_base import patch_files
-from series_base import patched_tree
-from series_base import ROOT
-from series_process import SeriesError
+from checks.patch_tests import paths_of
+from checks.patch_tests import pytest
+from checks.patch_tests import tests_of
+from patching.base import apply_patch
+from patching.base import Base
+from patching.base import patch_files
+from patching.base import patched_tree
+from patching.base import ROOT
+from patching.process import SeriesError
 
 README = "patches/README.md"
 # Number, purpose, upstream issue, needs. A purpose may hold an escaped bar.

@@ -1,4 +1,4 @@
-"""A stateful A2A server with fixed replies, for benchmark.py.
+"""A stateful A2A server with fixed replies, for compare.py.
 
 It prints the address of its card, and serves until it is terminated.
 """

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Runs one patch's tests: on work/ as it stands, or else on the whole series."""
 
 from __future__ import annotations
@@ -11,11 +10,11 @@ import subprocess
 import sys
 import tempfile
 
+from patching.base import patch_files
+from patching.base import patched_tree
+from patching.process import git
+from patching.process import SeriesError
 from series import WORK
-from series_base import patch_files
-from series_base import patched_tree
-from series_process import git
-from series_process import SeriesError
 
 
 def pytest(

@@ -15,11 +15,11 @@ import tarfile
 import tempfile
 import tomllib
 
-from series_process import SeriesError
-from series_process import stderr
-from series_process import try_git
+from patching.process import SeriesError
+from patching.process import stderr
+from patching.process import try_git
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 PIN = "base.toml"
 ARCHIVE_VARIABLE = "ADK_BASE_ARCHIVE"
 
@@ -106,6 +106,32 @@ def patched_tree(folder: Path) -> Path:
   for patch in patches:
     apply_patch(tree, patch)
   return tree
+
+
+def tree_at(commit: str, folder: Path) -> Path:
+  """Builds, inside `folder`, the series as it was at an earlier commit."""
+  folder.mkdir(exist_ok=True)
+  archive = folder / "series.tar"
+  result = try_git(
+      ROOT, "archive", "-o", archive, "--end-of-options", commit, PIN, "patches"
+  )
+  if result.returncode:
+    raise SeriesError(
+        f"Cannot read the series at {commit}. A shallow clone may lack that"
+        f" commit. git said:\n{stderr(result)}"
+    )
+  shutil.unpack_archive(archive, folder)
+  pin = tomllib.loads((folder / PIN).read_text(encoding="utf-8-sig"))
+  tree = Base(**pin).unpack(folder)
+  for patch in sorted(folder.glob("patches/*.patch")):
+    apply_patch(tree, patch)
+  return tree
+
+
+def python_path(tree: Path) -> str:
+  """Returns the PYTHONPATH on which our scripts and examples use that tree."""
+  folders = tree / "src", ROOT / "scripts", ROOT / "examples"
+  return os.pathsep.join(map(str, folders))
 
 
 def module_name(path: Path) -> str:

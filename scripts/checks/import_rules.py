@@ -11,7 +11,7 @@ import graphlib
 from importlib.util import resolve_name
 from pathlib import Path
 
-from series_base import module_name
+from patching.base import module_name
 
 _AGENT_FILE = Path("src/google/adk/a2a/agent/_remote_a2a_agent.py")
 _AGENT = module_name(_AGENT_FILE)

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import aclosing
 import functools
 
-from evaluate_questions import Question
+from evaluation.questions import Question
 from google.adk.agents import BaseAgent
 from google.adk.agents import LlmAgent
 from google.adk.agents.invocation_context import InvocationContext

@@ -1,4 +1,4 @@
-"""Asks the questions on whichever google-adk is on the path, for evaluate.py.
+"""Asks the questions on whichever google-adk is on the path, for score.py.
 
 It reads its settings as JSON from standard input, and prints one line of JSON
 for each reply.
@@ -13,15 +13,15 @@ import logging
 import sys
 from typing import Any
 
-from evaluate_model import ChatModel
-from evaluate_model import EvaluationError
-from evaluate_questions import cases
-from evaluate_questions import questions
-from evaluate_situations import Conversation
-from evaluate_situations import CONVERSATIONS
-from evaluate_situations import local_reader
-from evaluate_situations import MakeReader
-from evaluate_situations import READER
+from evaluation.model import ChatModel
+from evaluation.model import EvaluationError
+from evaluation.questions import cases
+from evaluation.questions import questions
+from evaluation.situations import Conversation
+from evaluation.situations import CONVERSATIONS
+from evaluation.situations import local_reader
+from evaluation.situations import MakeReader
+from evaluation.situations import READER
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.apps import App
 from google.adk.events import Event

@@ -11,10 +11,10 @@ import tempfile
 from typing import NoReturn
 
 from flit_core import buildapi
-from series_base import Base
-from series_base import patch_files
-from series_base import patched_tree
-from series_process import SeriesError
+from patching.base import Base
+from patching.base import patch_files
+from patching.base import patched_tree
+from patching.process import SeriesError
 
 
 def build_wheel(

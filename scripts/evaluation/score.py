@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Counts the questions that a model answers from what another agent hands it.
 
 The same agent is asked locally and behind A2A, on the series and on stock ADK.
@@ -18,17 +17,17 @@ import tempfile
 from typing import Any
 from urllib.parse import urlsplit
 
-from evaluate_questions import cases
-from evaluate_questions import PLACES
-from evaluate_questions import SITUATIONS
-from series_base import Base
-from series_base import patched_tree
-from series_base import ROOT
-from series_process import SeriesError
+from evaluation.questions import cases
+from evaluation.questions import PLACES
+from evaluation.questions import SITUATIONS
+from patching.base import Base
+from patching.base import patched_tree
+from patching.base import python_path
+from patching.process import SeriesError
 
 BUILDS = ("series", "stock")
 
-# One reply, as evaluate_worker.py prints it.
+# One reply, as evaluation/worker.py prints it.
 Record = dict[str, Any]
 
 
@@ -38,9 +37,9 @@ def replies(
   """Yields the replies of a process that has imported ADK from `tree`."""
   names = ("url", "model", "api_key", "max_tokens", "questions", "seed")
   settings = {name: getattr(args, name) for name in names} | {"build": build}
-  path = os.pathsep.join([str(tree / "src"), str(ROOT / "examples")])
+  path = python_path(tree)
   with subprocess.Popen(
-      [sys.executable, "-Wignore", str(ROOT / "scripts/evaluate_worker.py")],
+      [sys.executable, "-Wignore", "-m", "evaluation.worker"],
       env=os.environ | {"PYTHONPATH": path},
       stdin=subprocess.PIPE,
       stdout=subprocess.PIPE,

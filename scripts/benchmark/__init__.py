@@ -1,0 +1,1 @@
+"""Measures what the series costs. `compare` is the command."""
