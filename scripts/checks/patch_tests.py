@@ -51,7 +51,8 @@ def _tests_among(paths: Iterable[str], patch_name: str) -> list[str]:
   return tests
 
 
-def _index(number: int, count: int) -> int:
+def index_of(number: int, count: int) -> int:
+  """Returns the index of a patch, whose number counts from 1."""
   if not 1 <= number <= count:
     raise SeriesError(f"There is no patch {number}: the series has {count}.")
   return number - 1
@@ -60,12 +61,12 @@ def _index(number: int, count: int) -> int:
 def _find_tests(number: int, temp: Path) -> tuple[Path, list[str]]:
   if not WORK.exists():
     patches = patch_files()
-    patch = patches[_index(number, len(patches))]
+    patch = patches[index_of(number, len(patches))]
     print(patch.name, flush=True)
     tree = patched_tree(temp)
     return tree, tests_of(patch, tree)
   commits = WORK.git("rev-list", "--reverse", "--min-parents=1", "HEAD").split()
-  commit = commits[_index(number, len(commits))]
+  commit = commits[index_of(number, len(commits))]
   subject = WORK.git("log", "-1", "--format=%s", commit)
   print(f"In work/: {subject}", flush=True)
   paths = WORK.git("diff", "--name-only", f"{commit}^", commit).splitlines()

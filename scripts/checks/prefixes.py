@@ -1,8 +1,9 @@
 """Proves the "Needs" column of patches/README.md, and that prefixes apply.
 
-On just the patches that it names, each patch has to apply, have a test that
-fails without it, and pass its tests. A patch that changes no source, such as
-the one that a rebase leaves in a merged patch's place, only has to apply.
+The column lists a patch's direct parents. On just those and their ancestors,
+each patch has to apply, have a test that fails without it, and pass its tests.
+A patch that changes no source, such as the one that a rebase leaves in a merged
+patch's place, only has to apply.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ import shutil
 import sys
 import tempfile
 
+from checks.patch_tests import index_of
 from checks.patch_tests import paths_of
 from checks.patch_tests import pytest
 from checks.patch_tests import tests_of
@@ -34,6 +36,7 @@ README = "patches/README.md"
 ROW = re.compile(
     r"(?m)^\| *(\d+) *\|(?:(?:\\.|[^\\|\n])*\|){2} *(None|\d+(?:, *\d+)*) *\|"
 )
+MAX_PARENTS = 4
 # pytest's exit code when tests ran and one failed. An import error gives 2.
 TESTS_FAILED = 1
 # The tests spend much of their time waiting for their servers to stop.
@@ -43,15 +46,15 @@ JOBS_PER_CORE = 2
 Check = Callable[[Path, Path], str]
 
 
-def read_needs(patches: list[Path]) -> dict[Path, list[Path]]:
-  """Returns the patches that each patch says it needs, in series order."""
+def read_parents(patches: list[Path]) -> dict[int, set[int]]:
+  """Returns the numbers in each patch's row, by the patch's own number."""
   readme = ROOT / README
   text = readme.read_text(encoding="utf-8") if readme.exists() else ""
   rows = [(int(number), cell) for number, cell in ROW.findall(text)]
   for number, _ in rows:
     if not 1 <= number <= len(patches):
       raise SeriesError(f"{README} has a row for {number}, which is no patch.")
-  needs = {}
+  parents = {}
   for number, patch in enumerate(patches, 1):
     cells = [cell for n, cell in rows if n == number]
     if len(cells) != 1:
@@ -59,13 +62,35 @@ def read_needs(patches: list[Path]) -> dict[Path, list[Path]]:
           f"{patch.name} must have one row in {README}, not {len(cells)}:\n"
           f"| {number} | purpose | upstream issue | None, or numbers: 1, 2 |"
       )
-    needed = sorted({int(n) for n in re.findall(r"\d+", cells[0])})
-    if not all(1 <= n < number for n in needed):
+    parents[number] = {int(n) for n in re.findall(r"\d+", cells[0])}
+    if not all(1 <= n < number for n in parents[number]):
       raise SeriesError(
           f"{patch.name} can only need earlier patches, not {cells[0]}."
       )
-    needs[patch] = [patches[n - 1] for n in needed]
-  return needs
+  return parents
+
+
+def read_needs(patches: list[Path]) -> dict[Path, list[Path]]:
+  """Returns all that each patch needs, directly or not, in series order."""
+  ancestors: dict[int, set[int]] = {}
+  for number, parents in read_parents(patches).items():
+    name = patches[number - 1].name
+    for parent in sorted(parents):
+      if implied := parents & ancestors[parent]:
+        raise SeriesError(
+            f"{name} lists {min(implied)}, which {parent} needs already. List"
+            f" only direct parents in {README}."
+        )
+    if len(parents) > MAX_PARENTS:
+      raise SeriesError(
+          f"{name} has {len(parents)} direct parents in {README}, and may have"
+          f" at most {MAX_PARENTS}."
+      )
+    ancestors[number] = parents.union(*(ancestors[n] for n in parents))
+  return {
+      patches[number - 1]: [patches[n - 1] for n in sorted(needed)]
+      for number, needed in ancestors.items()
+  }
 
 
 def check_own_tests(tree: Path, patch: Path) -> str:
@@ -115,6 +140,13 @@ def run_check(
 def main() -> None:
   parser = argparse.ArgumentParser(description=__doc__)
   parser.add_argument(
+      "numbers",
+      nargs="*",
+      type=int,
+      metavar="NUMBER",
+      help="run the tests of only these patches",
+  )
+  parser.add_argument(
       "--every-prefix",
       action="store_true",
       help="also run all the tests of every prefix, which takes quadratic time",
@@ -124,14 +156,19 @@ def main() -> None:
   jobs: list[tuple[Check, Path, list[Path]]] = []
   with tempfile.TemporaryDirectory() as temp:
     try:
-      jobs += [(check_own_tests, *row) for row in read_needs(patches).items()]
+      chosen = [patches[index_of(n, len(patches))] for n in args.numbers]
+      chosen = chosen or patches
+      needs = read_needs(patches)
+      jobs += [(check_own_tests, patch, needs[patch]) for patch in chosen]
       patched_tree(Path(temp, "series"))
       base = Base.pinned().unpack(Path(temp, "base"))
     except SeriesError as e:
       sys.exit(f"error: {e}")
     print(f"Every prefix of the {len(patches)} patches applies.", flush=True)
     if args.every_prefix:
-      jobs += [(check_all_tests, p, patches[:i]) for i, p in enumerate(patches)]
+      jobs += [
+          (check_all_tests, p, patches[: patches.index(p)]) for p in chosen
+      ]
     # Once for all the copies. A hash notices a patch where a time might not.
     compileall.compile_dir(
         base, quiet=2, invalidation_mode=PycInvalidationMode.CHECKED_HASH

@@ -78,7 +78,7 @@ def test_prefix_check_names_a_patch_that_proves_nothing(
     [
         (['None', 'None', '1'], '0002', 'does not apply'),
         (['None', '1', 'None'], '0003', 'Tests fail with it'),
-        (['None', '1', '2'], '0003', 'does not apply'),
+        (['None', '1', '1, 2'], '0003', 'lists 1, which 2 needs already'),
         (['None', '1, 3', '1'], '0002', 'only need earlier patches'),
         (['None', '1'], '0003', 'must have one row'),
         (['None', '1', 'Some'], '0003', 'must have one row'),
@@ -94,6 +94,33 @@ def test_prefix_check_refutes_a_wrong_needs_column(
 
   _, error = re.split('(?m)^error: (?=000|patches/)', output)
   assert error.startswith(patch) and complaint in error
+
+
+def test_prefix_check_takes_numbers_and_applies_a_parents_parents(
+    three_patches,
+):
+  _export(three_patches, 'None', '1', '2')
+
+  output = run(three_patches.root, *module('checks.prefixes', '3'))
+  unknown = refusal(three_patches.root, *module('checks.prefixes', '4'))
+
+  assert '0003-three.patch, on 1, 2\n' in output
+  assert output.count('1 passed') == 1
+  assert 'There is no patch 4' in unknown
+
+
+def test_prefix_check_takes_four_parents_and_refuses_five(series):
+  for name in 'abcdef':
+    series.add_patch(name, {f'docs/{name}.md': name})
+  roots, command = ['None'] * 5, module('checks.prefixes', '6')
+
+  _export(series, *roots, '1, 2, 3, 4')
+  four = run(series.root, *command)
+  _export(series, *roots, '1, 2, 3, 4, 5')
+  five = refusal(series.root, *command)
+
+  assert '0006-f.patch, on 1, 2, 3, 4\n' in four
+  assert '0006-f.patch has 5 direct parents' in five
 
 
 def test_what_a_rebase_keeps_of_a_merged_patch_needs_no_test(series):
@@ -114,7 +141,7 @@ def test_only_the_option_finds_a_patch_that_breaks_an_earlier_one(
     three_patches,
 ):
   _add(three_patches, 'four', {'src/new.py': 'FOUR = 4\n'}, 'FOUR')
-  _export(three_patches, 'None', '1', '1', '1, 3')
+  _export(three_patches, 'None', '1', '1', '3')
 
   passed = run(three_patches.root, *module('checks.prefixes'))
   failed = refusal(
