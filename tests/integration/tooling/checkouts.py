@@ -66,7 +66,9 @@ def copy_of(folder, *names):
   folder.mkdir()
   for name in ('.gitattributes', '.gitignore', 'scripts', *names):
     if (ROOT / name).is_dir():
-      shutil.copytree(ROOT / name, folder / name)
+      # Another environment may be writing bytecode there.
+      bytecode = shutil.ignore_patterns('__pycache__')
+      shutil.copytree(ROOT / name, folder / name, ignore=bytecode)
     else:
       shutil.copy(ROOT / name, folder)
   git(folder, 'init')
