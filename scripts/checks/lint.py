@@ -79,18 +79,11 @@ def style_findings(base: Path, tree: Path, files: list[Path]) -> list[str]:
   return findings
 
 
-def type_errors(
-    tree: Path, files: list[Path], cache: str
-) -> dict[tuple[str, int], str]:
+def type_errors(tree: Path, files: list[Path]) -> dict[tuple[str, int], str]:
   """Returns mypy's errors in `files`, keyed so that moving a line is no change."""
   folders = os.pathsep.join(str(ROOT / name) for name in OUR_SOURCE)
   result = run(
-      tree,
-      "mypy",
-      "--follow-imports=silent",
-      f"--cache-dir={cache}",
-      *files,
-      MYPYPATH=folders,
+      tree, "mypy", "--follow-imports=silent", *files, MYPYPATH=folders
   )
   if result.returncode not in (0, 1) or not re.search(
       "(?m)^(Success:|Found) ", result.stdout
@@ -112,10 +105,8 @@ def check(base: Path, tree: Path) -> list[str]:
       base, tree, changed + our_files(*OUR_SOURCE, *OUR_TESTS)
   )
   source = [name for name in changed if name.parts[0] == "src"]
-  # With one cache for both trees, mypy reads their requirements only once.
-  with tempfile.TemporaryDirectory() as cache:
-    known = type_errors(base, [n for n in source if (base / n).exists()], cache)
-    errors = type_errors(tree, source + our_files(*OUR_SOURCE), cache)
+  known = type_errors(base, [n for n in source if (base / n).exists()])
+  errors = type_errors(tree, source + our_files(*OUR_SOURCE))
   findings += [line for key, line in errors.items() if key not in known]
   return findings + import_findings(base, tree)
 
