@@ -66,6 +66,9 @@ def main() -> None:
     sys.exit(f"error: Python 3.11 or later is needed, not {sys.version}.")
   arguments = tox_arguments(sys.argv[1:])
   tox = [str(tox_python()), "-m", "tox", *arguments]
+  # The tests often wait for a server, so one more worker than cores is faster.
+  workers = (os.cpu_count() or 1) + 1
+  os.environ.setdefault("PYTEST_XDIST_AUTO_NUM_WORKERS", str(workers))
   sys.exit(subprocess.run(tox, cwd=ROOT).returncode)
 
 
