@@ -95,16 +95,36 @@ async def test_guardrail_finds_the_users_message_in_user_content():
   assert seen == ['What can I do there?']
 
 
-async def test_summarizer_is_shown_answers_and_no_tool_data():
-  """The guide's config keeps a branch's tool data from the summarizer."""
-  config = run_example(example(SUMMARIES, 'python'))['config']
+async def _compacting(code, *later_turns):
+  """Returns the guide's last request, and each prompt of the summarizer."""
+  config = run_example(code)['config']
   model = config.summarizer._llm = Model(replies=[types.Part(text='Summary.')])
-
   request = await _converse(
-      _desk(), 'And then?', events_compaction_config=config
+      _desk(), *later_turns, events_compaction_config=config
   )
+  return request, [r[0].parts[0].text for r in model.requests]
 
-  shown = str([c.parts[0].text for r in model.requests for c in r])
-  assert 'Kyoto.' in shown
-  assert 'PRIVATE' not in shown and 'lookup' not in shown
+
+async def test_option_makes_one_call_that_is_shown_tool_data():
+  """The guide's config gives one summary for all agents."""
+  code = example(SUMMARIES, 'python')
+
+  request, (prompt,) = await _compacting(code, 'And then?')
+
+  assert 'Kyoto.' in prompt and 'PRIVATE' in prompt
   assert request[0].parts[0].text == 'Summary.'
+
+
+async def test_answers_are_still_shared_after_branch_summaries():
+  """The guide reads the shared summary alone, and then the newer answer."""
+  code = example(SUMMARIES, 'python').replace('data=True', 'data=False')
+
+  request, prompts = await _compacting(code, 'My other trip?', 'And there?')
+
+  assert ['PRIVATE' in prompt for prompt in prompts[:2]] == [False, True]
+  assert [content.parts[-1].text for content in request] == [
+      'Summary.',
+      'My other trip?',
+      shared('Kyoto.').parts[-1].text,
+      'And there?',
+  ]

@@ -2,11 +2,19 @@
 
 import asyncio
 import operator
+import re
 
 from a2a.client.client_factory import ClientFactory
 from google.adk.a2a import _compat
 from google.adk.agents import ParallelAgent
+from google.adk.agents import SequentialAgent
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
+from google.adk.apps.app import App
+from google.adk.apps.app import EventsCompactionConfig
+from google.adk.apps.llm_event_summarizer import LlmEventSummarizer
+from google.adk.models.base_llm import BaseLlm
+from google.adk.models.llm_response import LlmResponse
+from google.adk.runners import Runner
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.genai import types
 import httpx
@@ -85,12 +93,62 @@ def _chat_with_peer(path, card_url, streaming, *parts):
   return asyncio.run(_continue(path, root, message)).errors
 
 
+def _marks(text):
+  return set(re.findall(r'(?:CODE|SAID)_\d', text))
+
+
+class _Summarizer(BaseLlm):
+  """Summarizes by listing the marked words in its prompt."""
+
+  model: str = 'scripted'
+
+  async def generate_content_async(self, llm_request, stream=False):
+    marks = sorted(_marks(llm_request.contents[0].parts[0].text))
+    parts = [types.Part(text=f'Summary: {marks}')]
+    yield LlmResponse(content=types.Content(parts=parts))
+
+
+def _compacted_turn(path, turn, rolling):
+  """Adds a turn in which bookings looks up a code, and compacts after it.
+
+  Returns the marked words that bookings and guide read as the turn began.
+  """
+
+  def lookup():
+    return f'CODE_{turn}'
+
+  answer = f'SAID_{turn}' + ' and so on' * 1000
+  bookings = agent('bookings', call('lookup'), answer, tools=[lookup])
+  guide = agent('guide', 'Enjoy.')
+  trigger = {'compaction_interval': 1, 'overlap_size': 0}
+  if rolling:
+    trigger = {'token_threshold': 1000, 'event_retention_size': 0}
+  app = App(
+      name='app',
+      root_agent=SequentialAgent(
+          name='root',
+          sub_agents=[
+              ParallelAgent(name='first', sub_agents=[guide]),
+              ParallelAgent(name='second', sub_agents=[bookings]),
+          ],
+      ),
+      events_compaction_config=EventsCompactionConfig(
+          summarizer=LlmEventSummarizer(_Summarizer()), **trigger
+      ),
+  )
+  runner = Runner(app=app, session_service=SqliteSessionService(path))
+  asyncio.run(runner.run_debug('Go.', user_id='u', session_id='s', quiet=True))
+  return [_marks(str(a.model.requests[0])) for a in (bookings, guide)]
+
+
 @pytest.fixture(params=[True, False], ids=['streamed', 'unary'])
 def streaming(request):
   return request.param
 
 
-@pytest.fixture(params=['on_stock', 'on_first_release', 'on_release'])
+@pytest.fixture(
+    params=['on_stock', 'on_first_release', 'on_second_release', 'on_release']
+)
 def other(request):
   return request.getfixturevalue(request.param)
 
@@ -163,3 +221,20 @@ def test_answers_stored_by_stock_are_shared_but_never_stored_twice(
 
   assert 'Kyoto.' in shared and 'Kyoto.' not in back_on_stock
   assert str(_stored_events(path)).count('Kyoto.') == 1
+
+
+@pytest.mark.parametrize('rolling', [False, True], ids=['interval', 'tokens'])
+def test_branch_summaries_survive_a_compaction_on_the_other_build(
+    other, rolling, tmp_path
+):
+  """It reads only our shared summary, and we read its summary of everything."""
+  path = str(tmp_path / 'sessions.db')
+  _compacted_turn(path, 1, rolling)
+
+  there = other(_compacted_turn, path, 2, rolling)
+  bookings, guide = _compacted_turn(path, 3, rolling)
+
+  assert there == [{'SAID_1'}, {'SAID_1'}]
+  assert guide == {'SAID_1', 'SAID_2', 'CODE_2'}
+  assert bookings == guide | {'CODE_1'}
+  assert other(_stored_events, path) == _stored_events(path)
