@@ -184,6 +184,7 @@ async def test_failure_is_no_output(streaming, state):
   executor = _Executor([], state)
 
   async with _served(_specialist(), streaming, lambda _: executor) as peer:
+    peer.continue_on_error = True
     assert await _output_after_transfer_to(peer) is None
 
 

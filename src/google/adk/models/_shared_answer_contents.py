@@ -27,14 +27,12 @@ from .llm_request import _is_transient_user_content
 from .llm_request import LlmRequest
 
 
-def shared_answer_ids(llm_request: LlmRequest | None) -> set[int]:
+def shared_answer_ids(llm_request: LlmRequest) -> set[int]:
   """Returns the `id()` of each content that holds shared answers.
 
   If a callback has replaced one by a copy, the copy is recognized by its text.
   """
-  # As lenient as `_is_transient_user_content` about what it is given.
-  shared = getattr(llm_request, '_shared_answer_contents', None)
-  if not llm_request or not isinstance(shared, list) or not shared:
+  if not (shared := llm_request._shared_answer_contents):
     return set()
   ids, contents = set(map(id, shared)), llm_request.contents
   present = set(map(id, contents))

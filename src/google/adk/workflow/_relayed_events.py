@@ -62,3 +62,8 @@ def is_side_event(ctx: Context, event: Event) -> bool:
     has_text = bool(extract_text_from_content(event.content))
     return is_error or ctx.output is not None or not has_text
   return role in ('failure', 'other')
+
+
+def is_failure(ctx: InvocationContext, event: Event) -> bool:
+  """Whether a relayed event reports that the other agent has failed."""
+  return bool(ctx._private_metadata.get(_KEY, {}).get(event.id) == 'failure')

@@ -22,6 +22,7 @@ import socket
 import tempfile
 import threading
 import time
+from types import SimpleNamespace
 import uuid
 import weakref
 
@@ -160,12 +161,36 @@ class Message:
     return self.wire.get('contextId')
 
 
+class QuickServer(uvicorn.Server):
+  """Stops at once. uvicorn's own server sleeps for up to 0.2 seconds."""
+
+  async def main_loop(self):
+    while not self.should_exit:
+      await asyncio.sleep(0.005)
+
+  async def shutdown(self, sockets=None):
+    for server in self.servers:
+      server.close()
+    for connection in list(self.server_state.connections):
+      connection.shutdown()
+    while self.server_state.connections or self.server_state.tasks:
+      await asyncio.sleep(0.001)
+    await self.lifespan.shutdown()
+
+  async def startup(self, sockets=None):
+    # Otherwise each reply's body waits for the client to acknowledge its head.
+    for listener in sockets:
+      listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    await super().startup(sockets)
+
+
 class Peer:
   """An ASGI app on a loopback port that records the messages it is sent."""
 
   def __init__(self, make_app):
     self.messages = []
     self.is_down = False
+    self.refuses = lambda message: None
     self.loses_reply = False
     self.on_message = lambda: None
     self._socket = socket.create_server(('127.0.0.1', 0))
@@ -191,7 +216,11 @@ class Peer:
     if self.is_down:
       return await Response(status_code=503)(scope, receive, send)
     body = await Request(scope, receive).body()
-    self.messages.append(Message(json.loads(body)['params']['message']))
+    message = json.loads(body)['params'].get('message')
+    if message:
+      self.messages.append(Message(message))
+      if refusal := self.refuses(self.messages[-1]):
+        return await refusal(scope, receive, send)
     unread = [{'type': 'http.request', 'body': body}]
 
     async def replay():
@@ -200,8 +229,9 @@ class Peer:
     async def discard(message):
       pass
 
-    await asyncio.to_thread(self.on_message)
-    if self.loses_reply:
+    if message:
+      await asyncio.to_thread(self.on_message)
+    if message and self.loses_reply:
       self.loses_reply = False
       await self._app(scope, replay, discard)
       return await Response(status_code=504)(scope, receive, send)
@@ -209,28 +239,39 @@ class Peer:
 
   @contextlib.contextmanager
   def serving(self):
-    server = uvicorn.Server(uvicorn.Config(self, log_config=None, ws='none'))
+    server = QuickServer(uvicorn.Config(self, log_config=None, ws='none'))
     thread = threading.Thread(target=server.run, args=([self._socket],))
     thread.start()
     try:
       while not server.started:
         assert thread.is_alive(), 'The peer failed to start.'
-        time.sleep(0.01)
+        time.sleep(0.002)
       yield self
     finally:
       server.should_exit = True
       thread.join()
 
 
-def adk_peer(root, *, new_executor=False):
-  """Serves an ADK agent through `to_a2a`."""
-  options = {}
-  if new_executor:
-    options['agent_executor_factory'] = lambda runner: A2aAgentExecutor(
-        runner=runner, force_new_version=True
-    )
+def adk_peer(root, *, new_executor=False, as_stock=False):
+  """Serves an ADK agent through `to_a2a`.
+
+  With `as_stock`, the server does not know that its executor is ADK's, and so
+  lists no extension on its card.
+  """
+
+  def make_executor(runner):
+    executor = A2aAgentExecutor(runner=runner, force_new_version=new_executor)
+    if as_stock:
+      return SimpleNamespace(execute=executor.execute, cancel=executor.cancel)
+    return executor
+
   return Peer(
-      lambda port: to_a2a(root, host='127.0.0.1', port=port, **options)
+      lambda port: to_a2a(
+          root,
+          host='127.0.0.1',
+          port=port,
+          agent_executor_factory=make_executor,
+      )
   ).serving()
 
 
@@ -258,6 +299,11 @@ def plain_peer(*states):
 
   async def send_message(request):
     rpc, count = await request.json(), len(peer.messages)
+    if rpc['method'] == 'tasks/get':
+      task = peer.tasks.get(rpc['params']['id'])
+      error = {'code': -32001, 'message': 'Task not found'}
+      outcome = {'result': task} if task else {'error': error}
+      return JSONResponse({'jsonrpc': '2.0', 'id': rpc['id'], **outcome})
     answer = {
         'kind': 'message',
         'role': 'agent',
@@ -273,6 +319,7 @@ def plain_peer(*states):
           'contextId': received.context_id or f'context-{count}',
           'status': {'state': state, 'message': answer},
       }
+      peer.tasks[answer['id']] = answer
     return JSONResponse({'jsonrpc': '2.0', 'id': rpc['id'], 'result': answer})
 
   routes = [
@@ -280,6 +327,7 @@ def plain_peer(*states):
       Route('/', send_message, methods=['POST']),
   ]
   peer = Peer(lambda port: Starlette(routes=routes))
+  peer.tasks = {}
   return peer.serving()
 
 

@@ -192,6 +192,7 @@ class Caller:
 async def node_output(remote):
   """Returns what the node after `remote` is given."""
   given = []
+  remote.continue_on_error = True
 
   def following(node_input):
     given.append(node_input)
@@ -203,6 +204,29 @@ async def node_output(remote):
   return output
 
 
+class _QuickServer(uvicorn.Server):
+  """Stops at once. uvicorn's own server sleeps for up to 0.2 seconds."""
+
+  async def main_loop(self):
+    while not self.should_exit:
+      await asyncio.sleep(0.005)
+
+  async def shutdown(self, sockets=None):
+    for server in self.servers:
+      server.close()
+    for connection in list(self.server_state.connections):
+      connection.shutdown()
+    while self.server_state.connections or self.server_state.tasks:
+      await asyncio.sleep(0.001)
+    await self.lifespan.shutdown()
+
+  async def startup(self, sockets=None):
+    # Otherwise each reply's body waits for the client to acknowledge its head.
+    for listener in sockets:
+      listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    await super().startup(sockets)
+
+
 @contextlib.asynccontextmanager
 async def _serving(
     make_app, streaming, name='peer', kind=RemoteA2aAgent, **fields
@@ -210,7 +234,7 @@ async def _serving(
   listener = socket.create_server(('127.0.0.1', 0))
   host, port = listener.getsockname()
   config = uvicorn.Config(make_app(host, port), log_config=None, ws='none')
-  server = uvicorn.Server(config)
+  server = _QuickServer(config)
   serving = asyncio.create_task(server.serve([listener]))
   headers = _compat.a2a_version_headers()
   try:
@@ -225,6 +249,16 @@ async def _serving(
   finally:
     server.should_exit = True
     await serving
+
+
+def served_bare(root, streaming, **fields):
+  """Serves an ADK agent with the executor that `to_a2a` makes by default."""
+  return _serving(
+      lambda host, port: to_a2a(root, host=host, port=port),
+      streaming,
+      root.name,
+      **fields,
+  )
 
 
 def served(root, streaming, new_executor=False, **fields):

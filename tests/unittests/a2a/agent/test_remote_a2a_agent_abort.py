@@ -18,10 +18,12 @@ import asyncio
 
 from google.adk.a2a.agent import A2aRemoteAgentConfig
 from google.adk.a2a.agent import RequestInterceptor
+from google.adk.agents import LoopAgent
 from google.adk.agents import SequentialAgent
+from google.adk.plugins.base_plugin import BasePlugin
+from google.adk.sessions.in_memory_session_service import InMemorySessionService
 from google.adk.workflow import Workflow
 import pytest
-
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
 from tests.unittests.a2a.agent.reply_testing_utils import calling
@@ -98,7 +100,7 @@ def _warnings(caplog):
 
 @_every_place
 async def test_run_ends_at_once_and_the_next_keeps_the_context(place):
-  """The peer is still held at its gate, and is not asked to cancel."""
+  """The peer is still held at its gate, and is asked to cancel."""
   gate, requests = Gate(), []
   slow = [chunk('Hal'), gate, status('completed')]
   async with replying(True, slow, _FINE, requests=requests) as remote:
@@ -109,7 +111,7 @@ async def test_run_ends_at_once_and_the_next_keeps_the_context(place):
 
   assert texts_of(stopped) == []
   assert errors_of(stopped) == ['Invocation was aborted by client.']
-  assert _canceled_ids(requests) == []
+  assert _canceled_ids(requests) == ['task-0']
   assert requests[-1]['params']['message']['contextId'] == 'context'
   assert 'Fine.' in texts_of(following)
 
@@ -187,7 +189,9 @@ async def test_cancel_on_abort_stops_an_adk_peers_tool(
 
 
 @both_executors
-async def test_adk_peers_tool_works_on_by_default(new_executor):
+async def test_adk_peers_tool_works_on_if_it_is_not_to_be_canceled(
+    new_executor,
+):
   """The run has ended before the tool does."""
   gate, has_paid = Gate(), asyncio.Event()
 
@@ -196,7 +200,7 @@ async def test_adk_peers_tool_works_on_by_default(new_executor):
     has_paid.set()
 
   root = scripted('peer', calling('pay'), 'Fine.', tools=[pay])
-  async with served(root, True, new_executor) as remote:
+  async with served(root, True, new_executor, cancel_on_abort=False) as remote:
     await _stop_at(gate, Caller(remote))
     assert not has_paid.is_set()
 
@@ -305,6 +309,99 @@ def test_cancel_on_abort_takes_only_a_boolean(build, tmp_path):
     build(tmp_path, cancel_on_abort='sometimes')
 
 
+async def test_loop_sends_nothing_after_an_abort():
+  gate, signal, requests = Gate(), asyncio.Event(), []
+  async with replying(
+      False, [gate, *_FINE], requests=requests, cancel_on_abort=True
+  ) as remote:
+    caller = Caller(LoopAgent(name='loop', sub_agents=[remote]))
+    run = asyncio.create_task(caller.say(abort_signal=signal))
+    await gate.reached.wait()
+
+    signal.set()
+    await asyncio.wait_for(run, 10)
+
+  assert len(requests) == 1
+
+
+@pytest.mark.parametrize('place', [_after_transfer, _in_workflow])
+async def test_run_ends_and_cancels_although_the_store_refuses(place, caplog):
+  class Refusing(InMemorySessionService):
+
+    async def append_event(self, session, event):
+      if event.author == 'peer' and has_begun:
+        raise ValueError('The session is stale.')
+      if event.author == 'peer':
+        has_begun.append(event)
+      return await super().append_event(session, event)
+
+  gate, requests, has_begun = Gate(), [], []
+  async with replying(True, [gate], requests=requests) as remote:
+    await _stop_at(gate, Caller(place(remote), Refusing()))
+
+  assert _canceled_ids(requests) == ['task-0']
+  assert 'could not store' in caplog.text
+
+
+def _after_last_item(action):
+  """Returns a config that drops the opening task, and acts on the next items."""
+
+  async def after_request(ctx, response, event):
+    if response[1] is None:
+      return None
+    asyncio.get_running_loop().call_later(0.05, action)
+    return event
+
+  return A2aRemoteAgentConfig(
+      request_interceptors=[RequestInterceptor(after_request=after_request)]
+  )
+
+
+@_every_place
+async def test_cancelled_run_does_not_make_the_next_turn_repeat_it(place):
+  """What the peer had said in full is stored too."""
+  booked, requests = [chunk('Booked.', last=True), Gate()], []
+  config = _after_last_item(lambda: run.cancel())
+  async with replying(
+      True, booked, _FINE, requests=requests, config=config
+  ) as remote:
+    caller = Caller(place(remote))
+    run = asyncio.create_task(caller.say('Book it.'))
+    await asyncio.wait([run])
+
+    await caller.say('Thanks.')
+
+  following = requests[-1]['params']['message']
+  assert following.get('contextId') == 'context'
+  assert 'Book it.' not in str(following)
+  assert 'Booked.' in texts_of((await caller.session()).events)
+
+
+@_every_place
+async def test_answer_on_an_open_stream_is_stored_through_the_plugins(place):
+  """The run is stopped after the peer has completed."""
+
+  class Strips(BasePlugin):
+
+    async def on_event_callback(self, *, invocation_context, event):
+      metadata = dict(event.custom_metadata or {})
+      metadata.pop('a2a:request', None)
+      return event.model_copy(update={'custom_metadata': metadata})
+
+  signal, updates = asyncio.Event(), [status('completed', 'Fine.'), Gate()]
+  async with replying(
+      True, updates, config=_after_last_item(signal.set)
+  ) as remote:
+    caller = Caller(place(remote))
+    caller.runner.plugin_manager.register_plugin(Strips('strips'))
+
+    await caller.say(abort_signal=signal)
+
+  events = (await caller.session()).events
+  assert texts_of(e for e in events if e.author == 'peer') == ['Fine.']
+  assert not any('a2a:request' in (e.custom_metadata or {}) for e in events)
+
+
 @both_executors
 async def test_peer_is_not_told_that_its_tool_was_aborted(
     new_executor, monkeypatch
@@ -318,7 +415,7 @@ async def test_peer_is_not_told_that_its_tool_was_aborted(
     return {'paid': 80}
 
   root = scripted('peer', calling('pay'), 'Fine.', tools=[pay])
-  async with served(root, True, new_executor) as remote:
+  async with served(root, True, new_executor, cancel_on_abort=False) as remote:
     caller = Caller(remote)
     async with caller.running(abort_signal=signal) as run:
       async for event in run:
@@ -330,3 +427,17 @@ async def test_peer_is_not_told_that_its_tool_was_aborted(
 
   sent = str(following[-1].custom_metadata['a2a:request'])
   assert 'Again.' in sent and 'aborted' not in sent
+
+
+async def test_stopped_reply_notes_what_its_request_had_read(monkeypatch):
+  """What another branch says during the request is sent with the next one."""
+  monkeypatch.setenv('ADK_ENABLE_A2A_SCOPED_HISTORY', '1')
+  gate = Gate()
+  async with replying(True, [gate]) as remote:
+    caller = Caller(_after_transfer(remote))
+
+    await _stop_at(gate, caller)
+
+  events = (await caller.session()).events
+  last_reply = [event for event in events if event.author == 'peer'][-1]
+  assert last_reply.custom_metadata['__adk_internal_a2a_read']['read']

@@ -21,7 +21,6 @@ from google.adk.events.event import Event
 from google.adk.workflow import Workflow
 from pydantic import BaseModel
 import pytest
-
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
@@ -125,6 +124,7 @@ async def test_broken_reply_names_the_peer_and_the_cause(
     outputs.append(node_input)
 
   async with replying(streaming, updates, _FINE) as remote:
+    remote.continue_on_error = True
     caller = Caller(Workflow(name='flow', edges=[('START', remote, note)]))
 
     events = await caller.say()

@@ -24,7 +24,6 @@ from google.adk.a2a.converters.part_converter import convert_a2a_part_to_genai_p
 from google.genai import types
 from google.protobuf import json_format
 import pytest
-
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller

@@ -14,13 +14,13 @@
 
 """Tests for the function responses in the history that a peer is sent."""
 
+from google.adk.a2a.converters.part_converter import convert_genai_part_to_a2a_part
 from google.adk.events._abort_events import build_abort_events
 from google.adk.events.event import Event
 from google.adk.flows.llm_flows.context._fencing import OTHER_AGENT_CONTEXT_PREAMBLE
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 from google.adk.flows.llm_flows.context._fencing import QUOTED_CONTENT_END
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
@@ -227,3 +227,51 @@ async def test_answer_to_a_local_question_is_still_the_users_text():
   ])
 
   assert message.texts == ['Paris']
+
+
+_TWO_RESULTS = [
+    event('boss', call('card', 'c1'), call('city', 'c2')),
+    event('user', result('card', 'c1', number='4111')),
+    event('user', result('city', 'c2', town='Oslo')),
+    event('user', 'Go.'),
+]
+
+
+async def test_quote_passes_through_the_part_converter():
+  """A converter that redacts text sees every quote."""
+
+  def redact(part):
+    text = part.text.replace('4111', '****')
+    return convert_genai_part_to_a2a_part(
+        part.model_copy(update={'text': text})
+    )
+
+  message = await sent_for(_TWO_RESULTS, genai_part_converter=redact)
+
+  assert _quoted('boss', 'card', number='****') in message.texts
+  assert '4111' not in message.text
+
+
+async def test_results_that_follow_each_other_share_one_preamble():
+  message = await sent_for(_TWO_RESULTS)
+
+  assert message.texts[-4:] == [
+      OTHER_AGENT_CONTEXT_PREAMBLE,
+      _quoted('boss', 'card', number='4111'),
+      _quoted('boss', 'city', town='Oslo'),
+      'Go.',
+  ]
+
+
+async def test_typed_answer_to_a_question_is_the_users_text():
+  """ADK made the call up, so the answer is no tool's result."""
+  question = 'mock_function_call_for_required_user_input'
+
+  message = await sent_for([
+      reply(call(question, 'p1', input_required='Which day?')),
+      event('user', result(question, 'p1', result='Monday')),
+      Event(author='peer', error_message='A2A request failed'),
+      event('user', 'Try again.'),
+  ])
+
+  assert message.texts == message.user_texts == ['Monday', 'Try again.']

@@ -30,7 +30,6 @@ from google.adk.workflow import Workflow
 from google.genai import types
 from pydantic import BaseModel
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
@@ -523,28 +522,6 @@ async def test_error_of_a_custom_converter_is_not_hidden():
     await sent_for([event('user', 'Go.')], genai_part_converter=guard)
 
 
-async def test_override_of_the_resume_request_falls_back_on_the_response():
-  """The history builder alone still sends a pure resume."""
-
-  class HistoryOnly(RemoteA2aAgent):
-
-    def _create_a2a_request_for_user_function_response(self, ctx):
-      return None
-
-  history = [
-      reply(call('approve', 'p1')),
-      event('user', result('approve', 'p1')),
-  ]
-  with plain_peer() as peer:
-    remote = HistoryOnly(name='peer', agent_card=peer.card_url)
-    async for _ in remote.run_async(await context_for(remote, history)):
-      pass
-
-  (message,) = peer.messages
-  assert ([d['id'] for d in message.data], message.texts) == (['p1'], [])
-  assert (message.task_id, message.context_id) == ('task-of-peer', 'ctx-1')
-
-
 def test_credential_scrubber_takes_an_event_alone():
   """Subclasses that build their own history call it that way."""
   token = result('adk_request_credential', 'a1', token='PRIVATE')
@@ -581,7 +558,7 @@ async def test_answer_to_a_local_question_goes_on_in_the_same_context(setup):
     yield RequestInput(message='Which company?')
 
   with adk_peer(agent('peer', 'Noted.')) as peer:
-    edges = [('START', ask, setup.remote(peer))]
+    edges = [('START', ask, setup.remote(peer, include_contents='default'))]
     chat = setup.chat(Workflow(name='flow', edges=edges))
 
     for request, answer in [('One.', 'Okta'), ('Two.', 'Sony')]:

@@ -18,7 +18,6 @@ from google.adk.a2a.agent.config import A2aRemoteAgentConfig
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.workflow import Workflow
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
@@ -222,11 +221,15 @@ async def test_transfer_target_reads_its_callers_message():
 
 @pytest.mark.parametrize(
     'value, text',
-    [('Card ****', 'Card ****'), ({'auth_scheme': 'PRIVATE'}, '[Withheld]')],
+    [
+        ('Card ****', 'Card ****'),
+        ({'auth_scheme': {'token': 'PRIVATE'}}, '[Withheld]'),
+    ],
 )
 @pytest.mark.parametrize('has_parent', [False, True])
+@pytest.mark.parametrize('fields', [{}, _NONE], ids=['unset', 'none'])
 async def test_node_with_an_input_never_gets_the_raw_message(
-    value, text, has_parent
+    value, text, has_parent, fields
 ):
   """Not as another agent's sub-agent, nor in place of a credential."""
 
@@ -234,10 +237,30 @@ async def test_node_with_an_input_never_gets_the_raw_message(
     return value
 
   with plain_peer() as peer:
-    remote = peer.remote(**_NONE)
+    remote = peer.remote(**fields)
     agent('desk', sub_agents=[remote] if has_parent else [])
     flow = Workflow(name='flow', edges=[('START', redact, remote)])
 
     await Chat(flow).say('Card 4111')
 
   assert peer.messages[0].texts == [text]
+
+
+@pytest.mark.parametrize('is_first', [True, False])
+async def test_only_the_first_node_keeps_its_conversation_by_default(is_first):
+  """A later node starts a new context for each input."""
+
+  def clean(node_input: str):
+    return node_input.upper()
+
+  with plain_peer('completed') as peer:
+    nodes = [peer.remote()] if is_first else [clean, peer.remote()]
+    chat = Chat(Workflow(name='flow', edges=[('START', *nodes)]))
+
+    await chat.say('one')
+    await chat.say('two')
+
+  last = peer.messages[-1]
+  assert (last.texts, last.context_id) == (
+      (['two'], 'context-1') if is_first else (['TWO'], None)
+  )

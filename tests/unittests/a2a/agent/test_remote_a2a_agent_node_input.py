@@ -29,7 +29,6 @@ from google.adk.workflow import Workflow
 from google.genai import types
 from pydantic import BaseModel
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
@@ -43,6 +42,9 @@ from tests.unittests.a2a.agent.peer_testing_utils import result
 @pytest.fixture(autouse=True)
 def _feature_on(monkeypatch):
   monkeypatch.setenv('ADK_ENABLE_A2A_SCOPED_HISTORY', '1')
+
+
+_FIELDS = {'include_contents': 'default'}
 
 
 class _City(BaseModel):
@@ -59,7 +61,9 @@ def _returning(value, name='clean'):
 
 async def _sent_after(*nodes):
   with plain_peer() as peer:
-    flow = Workflow(name='flow', edges=[('START', *nodes, peer.remote())])
+    flow = Workflow(
+        name='flow', edges=[('START', *nodes, peer.remote(**_FIELDS))]
+    )
     await Chat(flow).say('Go.')
   (message,) = peer.messages
   return message
@@ -212,8 +216,8 @@ async def test_parallel_nodes_get_only_their_own_input():
   """One node's input is invisible to the node that runs beside it."""
   with plain_peer() as a, plain_peer() as b:
     edges = [
-        ('START', _returning('ALPHA', 'for_a'), a.remote('a')),
-        ('START', _returning('BETA', 'for_b'), b.remote('b')),
+        ('START', _returning('ALPHA', 'for_a'), a.remote('a', **_FIELDS)),
+        ('START', _returning('BETA', 'for_b'), b.remote('b', **_FIELDS)),
     ]
     join = JoinNode(name='join')
     await Chat(Workflow(name='flow', edges=[(*e, join) for e in edges])).say(
@@ -230,7 +234,11 @@ async def test_parallel_nodes_get_only_their_own_input():
 async def test_input_is_not_sent_again_on_resume(answer, counts):
   """A peer that paused on the input gets at most the user's answer."""
   with plain_peer('input-required', 'completed') as peer:
-    edges = [('START', _returning('Paris'), peer.remote(rerun_on_resume=True))]
+    edges = [(
+        'START',
+        _returning('Paris'),
+        peer.remote(rerun_on_resume=True, **_FIELDS),
+    )]
     chat = Chat(Workflow(name='flow', edges=edges))
     await chat.say('Go.')
 
@@ -245,7 +253,7 @@ async def test_message_ends_with_the_input(setup, picked, count):
   """It is repeated unless the history ends with it."""
   steps = (agent('a', 'Paris'), agent('b', 'London'), _returning(picked))
   with adk_peer(agent('peer', 'Noted.')) as peer:
-    edges = [('START', *steps, setup.remote(peer))]
+    edges = [('START', *steps, setup.remote(peer, **_FIELDS))]
 
     await setup.chat(Workflow(name='flow', edges=edges)).say('Go.')
 
@@ -258,7 +266,7 @@ async def test_message_ends_with_the_input(setup, picked, count):
 async def test_input_follows_the_answer_to_its_callers_question(setup):
   """A node that asks for consent and then runs the peer sends its draft."""
   with adk_peer(agent('peer', 'Sent.')) as peer:
-    remote = setup.remote(peer)
+    remote = setup.remote(peer, **_FIELDS)
 
     @node(rerun_on_resume=True)
     async def review(ctx):
@@ -291,7 +299,7 @@ async def test_structured_answer_that_is_the_input_is_sent_once(setup, schema):
     yield RequestInput(message='Where to?', response_schema=schema)
 
   with adk_peer(agent('peer', 'Noted.')) as peer:
-    edges = [('START', ask, setup.remote(peer))]
+    edges = [('START', ask, setup.remote(peer, **_FIELDS))]
     chat = setup.chat(Workflow(name='flow', edges=edges))
     await chat.say('Go.')
 
@@ -311,7 +319,7 @@ async def test_users_image_in_the_input_is_sent_once(setup):
     return Event(output=content('user', 'Caption:', ctx.user_content.parts[1]))
 
   with adk_peer(agent('peer', 'Noted.')) as peer:
-    edges = [('START', caption, setup.remote(peer))]
+    edges = [('START', caption, setup.remote(peer, **_FIELDS))]
 
     await setup.chat(Workflow(name='flow', edges=edges)).say('Go.', image)
 
@@ -331,7 +339,7 @@ async def test_users_image_in_the_input_is_sent_once(setup):
 async def test_awkward_text_does_not_stop_the_send(typed, value, text):
   """Neither deep nesting nor a lone surrogate raises."""
   with plain_peer() as peer:
-    edges = [('START', _returning(value), peer.remote())]
+    edges = [('START', _returning(value), peer.remote(**_FIELDS))]
 
     await Chat(Workflow(name='flow', edges=edges)).say(typed)
 
@@ -357,7 +365,7 @@ async def test_input_is_no_event_for_a_context_builder():
 async def test_each_run_of_a_node_sends_its_own_input():
   """That goes for two runs in one turn, and for the first run of each turn."""
   with plain_peer('completed') as peer:
-    remote = peer.remote()
+    remote = peer.remote(**_FIELDS)
 
     @node(rerun_on_resume=True)
     async def each_word(ctx, node_input: str):
@@ -378,7 +386,7 @@ async def test_users_message_is_not_repeated_after_other_text():
   """A node that hands it on adds nothing to the history."""
 
   with plain_peer() as peer:
-    remote = peer.remote()
+    remote = peer.remote(**_FIELDS)
 
     @node(rerun_on_resume=True)
     async def relay(ctx):
@@ -393,7 +401,7 @@ async def test_users_message_is_not_repeated_after_other_text():
 async def test_users_message_is_sent_again_to_a_second_run():
   """The first run has taken it with the history."""
   with plain_peer('completed') as peer:
-    remote = peer.remote()
+    remote = peer.remote(**_FIELDS)
 
     @node(rerun_on_resume=True)
     async def sample_twice(ctx):
@@ -434,7 +442,9 @@ async def test_image_that_a_node_also_says_is_sent_once():
   with plain_peer() as peer:
     said = content('user', 'Caption:', image)
     caption = _returning(Event(content=said, output=said))
-    flow = Workflow(name='flow', edges=[('START', caption, peer.remote())])
+    flow = Workflow(
+        name='flow', edges=[('START', caption, peer.remote(**_FIELDS))]
+    )
 
     await Chat(flow).say('Go.', image)
 
@@ -448,9 +458,19 @@ async def test_answer_that_is_no_json_text_is_sent_once():
     yield RequestInput(message='Insured?')
 
   with plain_peer() as peer:
-    chat = Chat(Workflow(name='flow', edges=[('START', ask, peer.remote())]))
+    chat = Chat(
+        Workflow(name='flow', edges=[('START', ask, peer.remote(**_FIELDS))])
+    )
     await chat.say('Go.')
 
     await chat.say(chat.answer_to(result=False))
 
   assert peer.messages[0].text.count('False') == 1
+
+
+async def test_name_of_a_scheme_is_no_credential():
+  message = await _sent_after(
+      _returning({'api': 'orders', 'auth_scheme': 'bearer'})
+  )
+
+  assert '"auth_scheme": "bearer"' in message.text

@@ -17,7 +17,6 @@
 from google.adk.workflow import Workflow
 from pydantic import BaseModel
 import pytest
-
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
@@ -89,6 +88,7 @@ async def test_answer_that_misfits_is_kept_as_an_error(streaming):
   async with replying(
       streaming, [chunk('Oslo', last=True), _DONE], output_schema=_City
   ) as remote:
+    remote.continue_on_error = True
     events = await Caller(
         Workflow(name='flow', edges=[('START', remote)])
     ).say()

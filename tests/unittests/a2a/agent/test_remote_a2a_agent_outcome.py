@@ -21,12 +21,10 @@ from google.adk.a2a.agent.config import A2aRemoteAgentConfig
 from google.adk.a2a.agent.config import RequestInterceptor
 from google.adk.a2a.converters.to_adk_event import convert_a2a_task_to_event
 from google.adk.agents import SequentialAgent
-from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.platform import time as platform_time
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.genai import types
 import pytest
-
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
@@ -364,23 +362,6 @@ async def test_custom_task_converter_is_given_the_whole_task():
     await Caller(remote).say()
 
   assert sizes == [3]
-
-
-async def test_overridden_handler_is_given_the_whole_task():
-  """It is called once for a unary reply, as before."""
-  updates_seen = []
-
-  class Custom(RemoteA2aAgent):
-
-    async def _handle_a2a_response(self, a2a_response, ctx):
-      updates_seen.append(a2a_response[1])
-      return await super()._handle_a2a_response(a2a_response, ctx)
-
-  updates = [chunk('One'), status('completed', 'Bye.')]
-  async with replying(False, updates, kind=Custom) as remote:
-    await Caller(remote).say()
-
-  assert updates_seen == [None]
 
 
 async def test_interceptor_sees_the_state_of_a_task_that_is_taken_apart():

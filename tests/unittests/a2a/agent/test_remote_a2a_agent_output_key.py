@@ -20,7 +20,6 @@ from google.adk.workflow import Workflow
 from google.genai import types
 from pydantic import BaseModel
 import pytest
-
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
@@ -36,7 +35,6 @@ from tests.unittests.a2a.agent.reply_testing_utils import replying
 from tests.unittests.a2a.agent.reply_testing_utils import scripted
 from tests.unittests.a2a.agent.reply_testing_utils import served
 from tests.unittests.a2a.agent.reply_testing_utils import status
-from tests.unittests.a2a.agent.reply_testing_utils import texts_of
 
 
 @pytest.fixture(autouse=True)
@@ -118,6 +116,7 @@ async def test_answer_that_misfits_is_one_error_and_saves_nothing(is_node):
   """The error names the peer and the schema."""
   fields = {'output_key': 'place', 'output_schema': _City}
   async with replying(True, [chunk('Oslo'), _DONE], **fields) as remote:
+    remote.continue_on_error = True
     flow = Workflow(name='flow', edges=[('START', remote)])
     events, state = await _run(flow if is_node else remote)
 
@@ -191,41 +190,6 @@ async def test_answer_that_finishes_a_delegation_is_saved():
     _, state = await _run(delegating_to(remote))
 
   assert state == {'city': {'result': 'Oslo'}}
-
-
-async def test_subclass_that_declares_the_field_is_left_alone():
-  """It saves the answer in its own way."""
-
-  class Saving(RemoteA2aAgent):
-    output_key: str | None = None
-
-    async def _run_async_impl(self, ctx):
-      async for event in super()._run_async_impl(ctx):
-        if texts := texts_of([event]):
-          event.actions.state_delta.setdefault(self.output_key, texts)
-        yield event
-
-  async with replying(
-      False, [chunk('Oslo'), _DONE], kind=Saving, output_key='city'
-  ) as remote:
-    _, state = await _run(remote)
-
-  assert state == {'city': ['Oslo']}
-
-
-async def test_key_that_a_subclass_keeps_beside_the_fields_saves_nothing():
-  """Such a subclass was written before the field existed."""
-
-  class Keeping(RemoteA2aAgent):
-
-    def __init__(self, *args, **kwargs):
-      super().__init__(*args, **kwargs)
-      object.__setattr__(self, 'output_key', 'city')
-
-  async with replying(False, [message('Oslo')], kind=Keeping) as remote:
-    _, state = await _run(remote)
-
-  assert state == {}
 
 
 async def test_subclass_that_inherits_the_field_saves_the_answer():

@@ -18,7 +18,6 @@ from google.adk.tools.function_tool import FunctionTool
 from google.adk.tools.long_running_tool import LongRunningFunctionTool
 from google.adk.workflow import Workflow
 import pytest
-
 from tests.unittests.a2a.agent.reply_testing_utils import answer_to
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
@@ -26,6 +25,7 @@ from tests.unittests.a2a.agent.reply_testing_utils import Caller
 from tests.unittests.a2a.agent.reply_testing_utils import calling
 from tests.unittests.a2a.agent.reply_testing_utils import chunk
 from tests.unittests.a2a.agent.reply_testing_utils import data
+from tests.unittests.a2a.agent.reply_testing_utils import errors_of
 from tests.unittests.a2a.agent.reply_testing_utils import Gate
 from tests.unittests.a2a.agent.reply_testing_utils import pauses_of
 from tests.unittests.a2a.agent.reply_testing_utils import replying
@@ -170,12 +170,6 @@ async def test_question_outside_the_status_text_pauses_too(streaming, updates):
   assert events[-1].custom_metadata['a2a:task_id'] == 'task-0'
 
 
-async def test_pause_without_any_word_has_no_call():
-  """There is no question to show."""
-  async with replying(True, [status('input-required')]) as remote:
-    assert (await Caller(remote).say())[-1].content is None
-
-
 @both_transports
 async def test_result_given_before_a_question_is_the_output(streaming):
   """That is when the task completes without another word."""
@@ -254,3 +248,27 @@ async def test_reply_that_ends_on_a_request_to_sign_in_pauses(streaming):
   (pause,) = pauses_of(events)
   assert pauses_of(events[-1:]) == [pause]
   assert list(pause.args.values()) == [_LINK]
+
+
+@both_transports
+async def test_call_in_the_notice_of_a_failure_is_no_pause(streaming):
+  """Nobody can answer a task that has failed."""
+  call = {'id': 'c1', 'name': 'approve', 'args': {}}
+  waiting = data(call, adk_type='function_call', adk_is_long_running=True)
+  async with replying(streaming, [status('failed', 'No.', waiting)]) as remote:
+    events = await Caller(remote).say()
+
+  assert errors_of(events)
+  assert not any(e.long_running_tool_ids for e in events)
+  assert not any(e.get_function_calls() for e in events)
+
+
+@both_transports
+async def test_pause_without_any_word_is_a_pause(streaming):
+  """A workflow must not go on while its peer waits."""
+  async with replying(streaming, [status('input-required')]) as remote:
+    (call,) = pauses_of(await Caller(remote).say())
+
+  assert call.args == {
+      'input_required': 'The remote agent is waiting for a reply.'
+  }

@@ -27,7 +27,7 @@ from google.adk.events.event import Event
 import httpx
 import pytest
 from starlette.applications import Starlette
-
+from starlette.responses import JSONResponse
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
@@ -155,29 +155,9 @@ async def test_second_delegation_is_not_resumed_with_the_firsts_result():
 
 
 def _review_loop(remote):
+  remote.continue_on_error = True
   critic = agent('critic', 'Again.')
   return LoopAgent(name='loop', sub_agents=[remote, critic], max_iterations=4)
-
-
-@every_setup
-async def test_resume_is_given_up_once_the_peer_refuses_it(setup):
-  """After a lost reply the task has ended, and later rounds send history."""
-  runs = []
-  with adk_peer(approval_agent('peer', runs)) as peer:
-    chat = setup.chat(_review_loop(setup.remote(peer)), resumable=True)
-    await chat.say('Go.')
-    peer.loses_reply = True
-
-    await chat.approve()
-
-  assert runs == ['peer']
-  assert [bool(m.task_id) for m in peer.messages[1:]] == [
-      True,
-      True,
-      False,
-      False,
-  ]
-  assert 'Again.' in peer.messages[3].text
 
 
 @every_setup
@@ -474,3 +454,24 @@ async def test_answer_to_a_sign_in_passes_a_relay(new_executor):
 
   assert (peer.messages[-1].task_id, chat.last_text) == ('task-1', 'Reply 2')
   assert 'PRIVATE' not in str([m.wire for m in relay.messages])
+
+
+@pytest.mark.parametrize('code', [-32600, -32602, -32001, -32004, -32005])
+async def test_resume_is_given_up_once_the_peer_refuses_it(code):
+  """Later rounds of a loop send the history."""
+  error = {'code': code, 'message': 'No.'}
+  refusal = JSONResponse({'jsonrpc': '2.0', 'id': None, 'error': error})
+  with plain_peer('input-required', 'completed') as peer:
+    chat = Chat(_review_loop(peer.remote()), resumable=True)
+    await chat.say('Go.')
+    peer.refuses = lambda message: message.task_id and refusal
+
+    await chat.say(chat.answer_to(result='Yes.'))
+
+  assert [bool(m.task_id) for m in peer.messages[1:]] == [
+      True,
+      False,
+      False,
+      False,
+  ]
+  assert 'Again.' in peer.messages[2].text

@@ -18,13 +18,13 @@ import asyncio
 import threading
 
 from google.adk.a2a.agent.config import A2aRemoteAgentConfig
+from google.adk.agents import ParallelAgent
 from google.adk.agents import SequentialAgent
 from google.adk.events.event import Event
 from google.adk.events.event_actions import EventActions
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 from google.genai import types
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
@@ -162,7 +162,7 @@ async def test_run_cancelled_after_an_earlier_step_abandons_the_context():
     await chat.say('Two.')
 
   assert peer.messages[-1].user_texts == ['One.', 'Two.']
-  assert not peer.messages[-1].context_id
+  assert peer.messages[-1].context_id != peer.messages[1].context_id
 
 
 async def test_rewound_reply_from_another_context_keeps_this_one():
@@ -193,7 +193,7 @@ async def test_pause_that_survives_a_rewind_is_resumed(setup):
     await chat.say('Next.')
 
   assert runs == ['peer']
-  assert not peer.messages[-1].context_id
+  assert peer.messages[-1].context_id != peer.messages[-2].context_id
   assert peer.messages[-1].user_texts == ['Go.', 'Next.']
 
 
@@ -301,3 +301,28 @@ async def test_forwarded_id_has_one_successor_for_each_rewind():
       ['One.', 'Two.', 'Three.'],
       ['Four.'],
   ]
+
+
+@pytest.mark.parametrize('new_executor', [False, True], ids=['legacy', 'new'])
+@pytest.mark.parametrize('streaming', [True, False], ids=['streamed', 'unary'])
+@pytest.mark.parametrize('has_branches', [False, True])
+async def test_new_context_gets_only_tool_data_that_all_may_read(
+    new_executor, streaming, has_branches
+):
+  """Its numbers stay whole. What one inner agent looked up is not sent."""
+
+  def look_up():
+    return {'code': 4711}
+
+  root = agent('peer', call('look_up'), 'Found.', tools=[look_up])
+  if has_branches:
+    root = ParallelAgent(name='desk', sub_agents=[root, agent('guide', 'Hi.')])
+  with adk_peer(root, new_executor=new_executor) as peer:
+    chat = Chat(peer.remote(streaming=streaming))
+    await chat.say('One.')
+    await chat.rewind_before(await chat.say('Two.'))
+
+    await chat.say('Three.')
+
+  assert ("{'code': 4711}" in peer.messages[-1].text) != has_branches
+  assert ('4711' in peer.messages[-1].text) != has_branches

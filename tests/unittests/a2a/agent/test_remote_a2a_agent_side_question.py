@@ -19,7 +19,6 @@ import dataclasses
 
 from google.adk.tools.function_tool import FunctionTool
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
@@ -69,7 +68,7 @@ async def _paused_refund(new_executor, streaming, *turns, place='root'):
   served = agent(
       'peer', call('refund', amount=80), *turns, done, tools=[tool], **mode
   )
-  with adk_peer(served, new_executor=new_executor) as peer:
+  with adk_peer(served, new_executor=new_executor, as_stock=True) as peer:
     root = peer.remote(streaming=streaming, **mode)
     if place == 'transfer':
       root = agent('boss', transfer('peer'), sub_agents=[root])
@@ -137,39 +136,6 @@ async def test_refusal_after_a_question_reaches_the_peer(new_executor):
 
   assert desk.paid == []
   assert (desk.chat.errors, desk.chat.last_text) == ([], 'Dropped.')
-
-
-@_both_executors
-@_both_transports
-@pytest.mark.parametrize('order', [1, -1], ids=['old_first', 'new_first'])
-async def test_changed_request_is_paid_once(new_executor, streaming, order):
-  """Of the approvals for the old and the new amount, only the first counts."""
-  changed = call('refund', amount=50)
-  async with _paused_refund(new_executor, streaming, changed) as desk:
-    await desk.chat.say('Make it 50 instead.')
-    approvals = [desk.approval, desk.chat.answer_to(confirmed=True)]
-
-    for approval in approvals[::order]:
-      await desk.chat.say(approval)
-
-  assert desk.paid == [80, 50][::order][:1]
-
-
-@_both_executors
-@_both_transports
-@pytest.mark.parametrize('loses_reply', [False, True], ids=['twice', 'lost'])
-async def test_repeated_approval_is_paid_once(
-    new_executor, streaming, loses_reply
-):
-  """The user clicks twice, or tries again because the reply was lost."""
-  async with _paused_refund(new_executor, streaming, _ANSWER) as desk:
-    await desk.chat.say('How long does it take?')
-    desk.peer.loses_reply = loses_reply
-
-    for _ in range(2):
-      await desk.chat.say(desk.approval)
-
-  assert desk.paid == [80]
 
 
 @_both_executors

@@ -25,6 +25,7 @@ from a2a.types import AgentCapabilities
 from google.adk.a2a import _compat
 from google.adk.a2a.agent.config import A2aRemoteAgentConfig
 from google.adk.a2a.agent.config import RequestInterceptor
+from google.adk.a2a.converters.part_converter import convert_a2a_part_to_genai_part
 from google.adk.a2a.executor.a2a_agent_executor import A2aAgentExecutor
 from google.adk.agents.base_agent import BaseAgent
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
@@ -51,6 +52,15 @@ over_http = pytest.mark.parametrize('transport', [JSONRPC, REST])
 class Greeter(BaseAgent):
 
   async def _run_async_impl(self, ctx):
+    if ctx.user_content.parts[0].text == 'Wait.':
+      call = types.Part(function_call={'id': 'c1', 'name': 'wait', 'args': {}})
+      yield Event(
+          invocation_id=ctx.invocation_id,
+          author=self.name,
+          content=types.ModelContent(call),
+          long_running_tool_ids={'c1'},
+      )
+      return
     yield Event(
         invocation_id=ctx.invocation_id,
         author=self.name,
@@ -198,9 +208,10 @@ async def test_flag_leaves_a_shared_config_and_factory_alone(peer):
 
 
 @over_http
-async def test_flag_keeps_the_http_clients_extensions(peer):
+@pytest.mark.parametrize('header', ['A2A-Extensions', 'X-A2A-Extensions'])
+async def test_flag_keeps_the_http_clients_extensions(peer, header):
   """The extensions in the HTTP client's own header are still requested."""
-  factory = peer.factory(headers={HTTP_EXTENSION_HEADER: OTHER})
+  factory = peer.factory(headers={header: OTHER})
 
   await greet(peer.remote(factory, use_legacy=False))
 
@@ -227,3 +238,34 @@ async def test_flag_keeps_the_extensions_that_the_user_requests(peer):
   await greet(remote)
 
   assert peer.requested == [{OTHER, NEW_EXECUTOR}]
+
+
+async def _texts(remote, *messages):
+  """Returns what the peer says in reply to the last message."""
+  runner = InMemoryRunner(remote)
+  for message in messages:
+    events = await runner.run_debug(message, quiet=True)
+  parts = [part for e in events if e.content for part in e.content.parts]
+  return [part.text for part in parts if not part.thought]
+
+
+@pytest.mark.parametrize('transport', [JSONRPC])
+@pytest.mark.parametrize('streaming', [True, False])
+async def test_text_after_a_pause_is_answered(peer, streaming, monkeypatch):
+  """The new executor would turn it away in the paused task."""
+  monkeypatch.setenv('ADK_DISABLE_A2A_SCOPED_HISTORY', '1')
+  remote = peer.remote(peer.factory(streaming=streaming), use_legacy=False)
+
+  assert await _texts(remote, 'Wait.', 'Hi.') == ['Hello.']
+
+
+@pytest.mark.parametrize('transport', [JSONRPC])
+@pytest.mark.parametrize('streaming', [True, False])
+async def test_flag_keeps_the_agents_part_converter(peer, streaming):
+  def redact(part):
+    return convert_a2a_part_to_genai_part(part).model_copy(update={'text': '*'})
+
+  factory = peer.factory(streaming=streaming)
+  remote = peer.remote(factory, use_legacy=False, a2a_part_converter=redact)
+
+  assert await _texts(remote, 'Hi.') == ['*']

@@ -23,7 +23,6 @@ from google.adk.workflow import JoinNode
 from google.adk.workflow import node
 from google.adk.workflow import Workflow
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent

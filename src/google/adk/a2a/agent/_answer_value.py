@@ -29,6 +29,7 @@ from ...utils._schema_utils import _strip_json_code_fence
 from ...utils._schema_utils import annotation_expects_str
 from ...utils._schema_utils import SchemaType
 from ...utils._schema_utils import validate_node_data
+from ...utils.content_utils import extract_text_from_content
 from ..converters.part_converter import A2A_DATA_PART_END_TAG
 from ..converters.part_converter import A2A_DATA_PART_START_TAG
 from ..converters.utils import A2A_CLIENT_ERROR_CODE
@@ -51,6 +52,11 @@ def answer_value(answer: Event, schema: SchemaType | None) -> Any:
   Raises:
     MisfitError: If nothing in the answer fits the schema.
   """
+  stored = StoredReply(answer)
+  if problem := stored.response.get("metadata", {}).get("adk_output_error"):
+    raise MisfitError(problem)
+  if stored.output is not None:
+    return _workflow_output(stored.output, schema)
   text, data = text_of(answer), data_in(parts_of(answer))
   if schema is None or annotation_expects_str(schema):
     return text or (fitted(data[-1], schema) if data else None)
@@ -68,6 +74,17 @@ def answer_value(answer: Event, schema: SchemaType | None) -> Any:
   if errors:
     raise errors[0]
   return None
+
+
+def _workflow_output(text: str, schema: SchemaType | None) -> Any:
+  value: Any = text  # An interceptor may have put its own words in its place.
+  with contextlib.suppress(ValueError, RecursionError):
+    value = json.loads(text)
+  if isinstance(value, str) and schema and not annotation_expects_str(schema):
+    # The workflow's last node has said its result as JSON text.
+    with contextlib.suppress(ValueError, RecursionError):
+      value = json.loads(_strip_json_code_fence(value))
+  return None if value is None else fitted(value, schema)
 
 
 def fitted(value: Any, schema: SchemaType | None) -> Any:
@@ -104,6 +121,9 @@ def answer_before(completion: Event, events: list[Event]) -> Event | None:
     events: The session's events.
   """
   end = StoredReply(completion)
+  metadata = end.response.get("metadata", {})
+  if end.output is not None or "adk_output_error" in metadata:
+    return None if completion.error_code else completion
   if not end.task_id or not end.is_completed or _has_value(completion):
     return None
   is_open = completion.error_code or completion.long_running_tool_ids
@@ -141,6 +161,24 @@ def set_output(event: Event, answer: Event, schema: SchemaType | None) -> bool:
   if event.output is not None and event.output == text_of(event):
     event.node_info.message_as_output = True
   return event.output is not None
+
+
+def tool_result(last_event: Event | None, content: types.Content | None) -> Any:
+  """Returns a broken reply's error, or an answer that is not text, or None."""
+  if not last_event:
+    return None
+  if last_event.error_code == A2A_CLIENT_ERROR_CODE:
+    return last_event.error_message
+  if (output := StoredReply(last_event).output) not in (None, "null"):
+    return _workflow_output(output or "", None)
+  if (
+      not content
+      or last_event.error_message
+      or extract_text_from_content(content)
+  ):
+    return None
+  values = data_in(content.parts or [])
+  return values[-1] if values else None
 
 
 def _has_value(event: Event) -> bool:

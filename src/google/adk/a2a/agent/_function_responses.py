@@ -16,27 +16,17 @@
 
 from __future__ import annotations
 
-import contextlib
+import functools
 
+from a2a.types import Part as A2APart
 from google.genai import types
 
 from ...events._abort_events import is_abort_event
 from ...events.event import Event
 from ...flows.llm_flows.context._fencing import _present_other_agent_message
-from ...sessions.session import Session
 from ...tools.tool_confirmation import ToolConfirmation
 from ...utils._function_call_names import REQUEST_CONFIRMATION_FUNCTION_CALL_NAME
-
-
-def find_callers(session: Session) -> dict[tuple[str, str | None], str | None]:
-  """Returns who made the call of each response, by event id and call id."""
-  authors: dict[str | None, str] = {}
-  callers = {}
-  for event in session.events:
-    authors.update({c.id: event.author for c in event.get_function_calls()})
-    for response in event.get_function_responses():
-      callers[event.id, response.id] = authors.get(response.id)
-  return callers
+from ..converters.part_converter import GenAIPartToA2APartConverter
 
 
 def is_resume(events: list[Event], call_ids: set[str]) -> bool:
@@ -46,25 +36,64 @@ def is_resume(events: list[Event], call_ids: set[str]) -> bool:
   return all(item and item.id in call_ids for item in items)
 
 
-def quote(event: Event, part: types.Part, caller: str | None) -> list[str]:
-  """Returns the texts that quote a response in the name of its caller.
+def typed_payload(part: types.Part) -> types.Part | None:
+  """Returns what the user typed with a confirmation, without the verdict.
 
-  A confirmation keeps only what the user typed with it. Its verdict is left
-  out, because the remote agent could take it for an approval of its own. So is
-  the error that an abort makes up for a call, which may in fact have succeeded.
+  The remote agent could take the verdict for an approval of its own.
   """
-  if not (response := part.function_response) or is_abort_event(event):
-    return []
-  if response.name == REQUEST_CONFIRMATION_FUNCTION_CALL_NAME:
-    typed = None
-    with contextlib.suppress(ValueError, RecursionError):
-      answer = ToolConfirmation.from_response_dict(response.response or {})
-      typed = None if answer.payload is None else {"payload": answer.payload}
-    if not typed:
-      return []
-    response = types.FunctionResponse(name="human_input", response=typed)
-  content = types.Content(parts=[types.Part(function_response=response)])
-  event = Event(author=caller or "unknown_agent", content=content)
-  quoted = _present_other_agent_message(event)
-  parts = quoted.content.parts if quoted and quoted.content else None
-  return [part.text for part in parts or [] if part.text]
+  response = part.function_response and part.function_response.response
+  try:
+    payload = ToolConfirmation.from_response_dict(response or {}).payload
+  except (ValueError, RecursionError):
+    return None
+  if payload is None:
+    return None
+  return types.Part.from_function_response(
+      name="human_input", response={"payload": payload}
+  )
+
+
+class Quoter:
+  """Adds responses to one message, each in the name of who made the call."""
+
+  def __init__(self, events: list[Event], convert: GenAIPartToA2APartConverter):
+    self._events = events
+    self._convert = convert
+    self._length_after_quote: int | None = None
+
+  def add(self, message: list[A2APart], event: Event, part: types.Part) -> None:
+    """Appends the quote. Results that follow each other share one preamble."""
+    quote = self._present(event, part)
+    if not quote or not quote.content or not quote.content.parts:
+      return
+    texts = quote.content.parts
+    if len(message) == self._length_after_quote:
+      texts = texts[1:]
+    for text in texts:
+      converted = self._convert(text) or []
+      message += converted if isinstance(converted, list) else [converted]
+    self._length_after_quote = len(message)
+
+  def _present(self, event: Event, part: types.Part) -> Event | None:
+    # An abort makes up an error for each open call, which may have succeeded.
+    if not (response := part.function_response) or is_abort_event(event):
+      return None
+    if response.name == REQUEST_CONFIRMATION_FUNCTION_CALL_NAME:
+      if not (payload := typed_payload(part)):
+        return None
+      part = payload
+    caller = self._callers.get((event.id, response.id)) or "unknown_agent"
+    content = types.Content(parts=[part])
+    return _present_other_agent_message(Event(author=caller, content=content))
+
+  @functools.cached_property
+  def _callers(self) -> dict[tuple[str, str | None], str | None]:
+    """Who made the call of each response, by event id and call id."""
+    authors: dict[str | None, str] = {}
+    callers = {}
+    for event in self._events:
+      for call in event.get_function_calls():
+        authors[call.id] = event.author
+      for response in event.get_function_responses():
+        callers[event.id, response.id] = authors.get(response.id)
+    return callers

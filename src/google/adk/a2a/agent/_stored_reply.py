@@ -12,20 +12,38 @@
 # See the License for the specific language governing permissions and
 # limitations under the License.
 
-"""Reads what RemoteA2aAgent has stored on an event about its exchange."""
+"""Reads and writes what RemoteA2aAgent stores about an exchange."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from ...agents.invocation_context import InvocationContext
+from ...events._internal_metadata import internal_metadata
+from ...events._internal_metadata import INTERNAL_METADATA_PREFIX
 from ...events.event import Event
 from .interceptors.new_integration_extension import _NEW_A2A_ADK_INTEGRATION_EXTENSION
 
 # Each state as A2A 0.3 and 1.x spell it. A session can hold both spellings.
 _COMPLETED = ("completed", "TASK_STATE_COMPLETED")
 _FAILED = ("failed", "TASK_STATE_FAILED")
+_REJECTED = ("rejected", "TASK_STATE_REJECTED")
+_CANCELED = ("canceled", "TASK_STATE_CANCELED")
 _AUTH_REQUIRED = ("auth-required", "TASK_STATE_AUTH_REQUIRED")
 _INPUT_REQUIRED = ("input-required", "TASK_STATE_INPUT_REQUIRED")
+_WORKING = (
+    "submitted",
+    "working",
+    "TASK_STATE_SUBMITTED",
+    "TASK_STATE_WORKING",
+)
+
+OUTPUT_KEY = "a2a:output"
+"""The output of a peer that is a workflow, as JSON text."""
+REFUSED_KEY = INTERNAL_METADATA_PREFIX + "a2a_refused"
+"""Set on the error event of a request that would fail again if repeated."""
+DELIVERY_KEY = INTERNAL_METADATA_PREFIX + "a2a_delivery"
+"""Says how the request was sent, so that sending it again does no harm."""
 
 
 class StoredReply:
@@ -58,7 +76,7 @@ class StoredReply:
 
   @property
   def is_failed(self) -> bool:
-    return self._state() in _FAILED
+    return self._state() in _FAILED + _REJECTED + _CANCELED
 
   @property
   def needs_sign_in(self) -> bool:
@@ -69,12 +87,22 @@ class StoredReply:
     """Whether the peer's task was waiting for the user."""
     return self._state() in _INPUT_REQUIRED + _AUTH_REQUIRED
 
-  def _state(self) -> object:
-    return self.response.get("status", {}).get("state")
+  @property
+  def has_ended(self) -> bool:
+    """Whether the event closes a reply, as an answer, question or failure."""
+    return bool(self.response) and self._state() not in _WORKING
 
-  def _dict(self, key: str) -> dict[str, Any]:
-    value = self._metadata.get(key)
-    return value if isinstance(value, dict) else {}
+  @property
+  def delivery(self) -> dict[str, Any]:
+    return self._dict(DELIVERY_KEY)
+
+  @property
+  def output(self) -> str | None:
+    return self._metadata.get(OUTPUT_KEY)
+
+  @property
+  def is_refused(self) -> bool:
+    return REFUSED_KEY in self._metadata
 
   @property
   def is_from_adk(self) -> bool:
@@ -85,3 +113,24 @@ class StoredReply:
   def is_from_new_executor(self) -> bool:
     metadata = self.response.get("metadata", {})
     return bool(metadata.get(_NEW_A2A_ADK_INTEGRATION_EXTENSION))
+
+  def _state(self) -> object:
+    return self.response.get("status", {}).get("state")
+
+  def _dict(self, key: str) -> dict[str, Any]:
+    value = self._metadata.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+async def store_unemitted(ctx: InvocationContext, event: Event) -> None:
+  """Stores an event that the Runner is not given, once plugins have seen it."""
+  changed = await ctx.plugin_manager.run_on_event_callback(
+      invocation_context=ctx, event=event
+  )
+  if changed:
+    # As in the Runner, a plugin changes neither the ids nor ADK's own notes.
+    names = changed.model_fields_set - {"id", "invocation_id", "timestamp"}
+    notes = internal_metadata(event.custom_metadata)
+    event = event.model_copy(update={n: getattr(changed, n) for n in names})
+    event.custom_metadata = {**(event.custom_metadata or {}), **notes}
+  await ctx.session_service.append_event(ctx.session, event)

@@ -28,27 +28,83 @@ from ... import _compat
 from ....agents.invocation_context import InvocationContext
 from ....events._internal_metadata import add_unstored_event
 from ....events.event import Event
-from ._stream import Stream
+from ....platform import time as platform_time
+from ...converters.to_adk_event import _TASK_RESPONSE_BOUNDARY_STATES
+from .._stored_reply import store_unemitted
+from ._updates import Stream
 
 logger = logging.getLogger("google_adk." + __name__)
 
 _PATIENCE_SECONDS = 1.0
+_RETRY_SECONDS = 0.05
 
 
 async def leave_on_abort(
-    ctx: InvocationContext, stream: Stream, *, cancels: bool
+    ctx: InvocationContext,
+    stream: Stream,
+    *,
+    cancels: bool | None,
+    is_named: bool,
 ) -> None:
   """Waits for the abort signal, and then makes the stream end.
 
   A stream that has not begun is not left, because its first item names the
-  context. Without that, the next turn would have the peer repeat its work. An
-  agent that is to cancel the task gives the first item one second.
+  context. Without that, the next turn would have the peer repeat its work.
+
+  Args:
+    ctx: The agent's context.
+    stream: The reply.
+    cancels: The agent's `cancel_on_abort`. True gives the first item a second.
+    is_named: Whether the request names its task, which can then be canceled.
   """
   await ctx._abort_signal.wait()  # pylint: disable=protected-access
-  if stream.has_begun:
+  if stream.has_begun or (is_named and cancels is None):
     stream.leave_in(0)
   elif cancels:
     stream.leave_in(_PATIENCE_SECONDS)
+
+
+def is_deaf(ctx: InvocationContext) -> bool:
+  """Whether the Runner takes no more events, as a node's does after an abort."""
+  return ctx.is_aborted and ctx._event_queue is not None
+
+
+def wake_runner(ctx: InvocationContext, name: str) -> Event:
+  """Returns an event that is not stored, and at which the Runner ends the run.
+
+  The Runner looks for an abort after each event. Without one, a loop would go
+  round for ever, and a sequence would start its next step.
+  """
+  return Event(
+      author=name,
+      invocation_id=ctx.invocation_id,
+      branch=ctx.branch,
+      partial=True,
+  )
+
+
+async def store_late(ctx: InvocationContext, event: Event) -> None:
+  """Stores an event of an interrupted run, or warns that this has failed.
+
+  It tries twice, because a parallel branch may be writing at the same moment.
+  An error must not take the place of the cancellation, or the run would hang.
+  """
+  event.isolation_scope = ctx.isolation_scope
+  for is_last_try in (False, True):
+    event.timestamp = platform_time.get_time()
+    try:
+      await store_unemitted(ctx, event)
+      return
+    except Exception as e:  # pylint: disable=broad-except
+      if is_last_try:
+        logger.warning(
+            "RemoteA2aAgent '%s' could not store its interrupted exchange, so"
+            " the next turn may repeat the request: %s",
+            event.author,
+            e,
+        )
+      else:
+        await asyncio.sleep(_RETRY_SECONDS)
 
 
 def let_delegation_end(ctx: InvocationContext, name: str) -> None:
@@ -88,8 +144,10 @@ async def cancel_task(
     request = getattr(a2a_types, kind)(id=task_id)
     try:
       async with asyncio.timeout(_PATIENCE_SECONDS):
-        await client.cancel_task(request, context=call_context)
-      return
+        task = await client.cancel_task(request, context=call_context)
+      if task.status.state in _TASK_RESPONSE_BOUNDARY_STATES:
+        return
+      cause = "the peer agreed, but says that the task is still working"
     except Exception as e:  # pylint: disable=broad-except
       cause = str(e) or "the peer did not reply within one second"
   logger.warning(

@@ -12,56 +12,72 @@
 # See the License for the specific language governing permissions and
 # limitations under the License.
 
-"""Sends one request to a peer, and reads the reply to its end."""
+"""Sends one request to a peer, and emits the events of its reply."""
 
 from __future__ import annotations
 
 import asyncio
+import collections
 from collections.abc import AsyncGenerator
 from collections.abc import Awaitable
 from collections.abc import Callable
-import functools
+from collections.abc import Iterator
 import logging
 
 from a2a.client import Client
-from a2a.client.base_client import BaseClient
 from a2a.types import Message
 from a2a.types import Task
+from a2a.types import TaskArtifactUpdateEvent
+import httpx
 
 from ... import _compat
 from ....agents.invocation_context import InvocationContext
 from ....events.event import Event
 from ....utils.context_utils import Aclosing
+from ....workflow import _relayed_events
+from ..._extensions import params_of
+from ...logs.log_utils import build_a2a_response_log
+from .._answer_value import answer_before
+from .._answer_value import checked_value
+from .._parts import text_of
+from .._stored_reply import OUTPUT_KEY
+from .._stored_reply import StoredReply
 from ..config import ParametersConfig
+from ..interceptors.new_integration_extension import _before_request
+from ..interceptors.new_integration_extension import _NEW_A2A_ADK_INTEGRATION_EXTENSION
+from ..utils import execute_after_request_interceptors
 from ._abort import cancel_task
+from ._abort import is_deaf
 from ._abort import leave_on_abort
 from ._abort import let_delegation_end
+from ._abort import store_late
+from ._abort import wake_runner
 from ._abort import without_interruption
+from ._delegation import finish_for_answer
 from ._items import Item
+from ._items import ReplySettings
 from ._items import Response
+from ._outcome import Answer
+from ._outcome import Failure
 from ._outcome import Outcome
-from ._outcome import Stopped
 from ._reader import Reader
-from ._running_task import RunningTask
-from ._settings import ReplySettings
-from ._stream import Stream
-from ._whole_tasks import stored_artifacts
-from ._whole_tasks import TaskSplitter
+from ._reader import Stage
+from ._updates import RunningTask
+from ._updates import stored_artifacts
+from ._updates import Stream
+from ._updates import TaskSplitter
 
 logger = logging.getLogger("google_adk." + __name__)
 
+_Handler = Callable[[Response, InvocationContext], Awaitable[Event | None]]
+
 # How long a stream is still read after the peer has said that it is done.
 _LINGER_SECONDS = 2.0
+_OPEN_STAGES = (Stage.WORKING, Stage.SIGNING_IN)
 
 
 class Exchange:
   """One request and its reply."""
-
-  outcome: Outcome
-  """How the reply ended. It is set once `events` has run to its end."""
-
-  annotate: Callable[[Event], None]
-  """Adds the caller's note to a reply that is stored without being emitted."""
 
   def __init__(
       self,
@@ -70,20 +86,32 @@ class Exchange:
       client: Client,
       request: Message,
       parameters: ParametersConfig,
+      *,
+      legacy_handler: _Handler,
+      new_handler: _Handler,
+      annotate: Callable[[Event], None] | None,
   ):
     self._settings = settings
     self._ctx = ctx
-    self._client = client
     self._request = request
-    self._parameters = parameters
-    self._running_task = RunningTask(copies=settings.sees_tasks)
+    self._legacy_handler = legacy_handler
+    self._new_handler = new_handler
+    # Adds the caller's note to a reply that is stored without being emitted.
+    self._annotate = annotate
+    self._reader = Reader(settings, ctx, request, is_streamed=_streams(client))
+    self._normalize = RunningTask(copies=settings.sees_tasks).apply
     self._splitter = TaskSplitter(
         stored_artifacts(ctx.session.events, request.task_id),
         is_resumed=bool(request.task_id),
         keeps_whole=settings.converts_whole_tasks,
     )
-    self._reader = Reader(settings, ctx, request)
+    self._client = client
+    self._call_context = parameters.client_call_context
     self._task: Task | None = None
+    self._outcome: Outcome | None = None
+    self._last_emitted_id: str | None = None
+    self._is_stopped = False
+    self._held: collections.deque[Event] = collections.deque()
     self._stream = Stream(
         _compat.send_message(
             client,
@@ -93,63 +121,80 @@ class Exchange:
         )
     )
 
-  async def events(
-      self, convert: Callable[[Response], Awaitable[Event | None]]
-  ) -> AsyncGenerator[Event, None]:
-    """Yields the events that come before the outcome.
+  async def events(self) -> AsyncGenerator[Event, None]:
+    """Yields the events of the reply, and last those of its outcome.
 
-    Args:
-      convert: Runs the agent's handler and its interceptors on one response.
+    Raises:
+      Exception: The error that ended the exchange, if one did.
     """
-    cancels = self._settings.cancels_on_abort
+    ctx = self._ctx
+    if ctx.is_aborted:
+      yield wake_runner(ctx, self._settings.name)
+      return
+    cancels, is_named = self._settings.cancels_on_abort, bool(
+        self._request.task_id
+    )
     watcher = asyncio.create_task(
-        leave_on_abort(self._ctx, self._stream, cancels=cancels)
+        leave_on_abort(ctx, self._stream, cancels=cancels, is_named=is_named)
     )
     try:
-      async with Aclosing(self._read(convert)) as events:
+      async with Aclosing(self._events()) as events:
         async for event in events:
+          if is_deaf(ctx):
+            self._held.appendleft(event)
+            break
+          if not event.partial:
+            self._last_emitted_id = event.id
           yield event
     finally:
       watcher.cancel()
-      if self._is_stopped():
-        await without_interruption(self._clean_up_after_abort())
+      if self._held or not self._outcome or self._is_stopped:
+        await without_interruption(self._clean_up())
+    if ctx.is_aborted:
+      yield wake_runner(ctx, self._settings.name)
 
-  async def _read(
-      self, convert: Callable[[Response], Awaitable[Event | None]]
-  ) -> AsyncGenerator[Event, None]:
+  async def _events(self) -> AsyncGenerator[Event, None]:
     error = None
     try:
       async with Aclosing(self._items()) as items:
         async for item in items:
-          for event in self._reader.add(item, await convert(item.response)):
-            yield event
-          if self._reader.ending and self._reader.ending.finishes_task:
+          self._hold(self._reader.add(item, await self._convert(item)))
+          stage = self._reader.stage
+          if stage is Stage.SIGNING_IN and not self._stream.is_closed:
+            self._hold(self._reader.show_sign_in_link())
+          while self._held:
+            yield self._held.popleft()
+          if stage is Stage.FINISHED:
             break
-          if item.is_ending and self._may_go_on():
-            for event in self._reader.show_sign_in_link():
-              yield event
     except Exception as e:  # pylint: disable=broad-except
       error = e  # What is held back is emitted before the error is reported.
-    events, self.outcome = self._close(error)
-    for event in events:
+    outcome = self._close(error)
+    await self._add_output(outcome)
+    if isinstance(outcome, Answer) and outcome.event:
+      if outcome.finishes_task or not self._settings.is_task:
+        self._save_answer(outcome.event)
+    while self._held:
+      yield self._held.popleft()
+    for event in self._following_events(outcome):
       yield event
 
   async def _items(self) -> AsyncGenerator[Item, None]:
     is_lingering = False
+    has_read_task = False
     try:
       async for raw_item in self._stream:
-        response = self._running_task.apply(raw_item)
+        response = self._normalize(raw_item)
         self._task = Item.of(response).task or self._task
         for item in self._splitter.split(response):
+          has_read_task = has_read_task or bool(item.task)
           yield item
         if self._ctx.is_aborted:
-          if self._reader.task:
+          if has_read_task:
             break
           # The task that opens a resumed reply is held, and may be all of it.
           self._stream.leave_in(0)
           continue
-        ending = self._reader.ending
-        is_over = ending is not None and not ending.awaits_sign_in
+        is_over = self._reader.stage is Stage.ENDED
         if is_over != is_lingering:
           is_lingering = is_over
           self._stream.leave_in(_LINGER_SECONDS if is_over else None)
@@ -159,55 +204,180 @@ class Exchange:
     for item in self._splitter.rest(is_cut_short=is_cut_short):
       yield item
 
-  def _may_go_on(self) -> bool:
-    """Whether the reply is a stream, and that stream has not closed."""
-    client = self._client
-    if self._stream.is_closed or not isinstance(client, BaseClient):
-      return not self._stream.is_closed
-    # pylint: disable-next=protected-access
-    return bool(
-        client._config.streaming and client._card.capabilities.streaming
+  async def _convert(self, item: Item) -> Event | None:
+    """Returns the event that the handler and interceptors make of an item."""
+    response = item.response
+    # The log line holds the whole task, which grows with every chunk.
+    if logger.isEnabledFor(logging.DEBUG):
+      logger.debug(build_a2a_response_log(response))
+    source = response[0] if isinstance(response, tuple) else response
+    if _compat.metadata_get(
+        source.metadata, _NEW_A2A_ADK_INTEGRATION_EXTENSION
+    ):
+      event = await self._new_handler(response, self._ctx)
+    else:
+      event = await self._legacy_handler(response, self._ctx)
+    if not event:
+      return None
+    return await execute_after_request_interceptors(
+        self._settings.config.request_interceptors, self._ctx, response, event
     )
 
-  def _close(self, error: Exception | None) -> tuple[list[Event], Outcome]:
-    stream = self._stream
-    if self._is_stopped() and not error and not stream.error:
-      events = [*self._reader.emit_fragments(), self._bare_reply]
-      return [event for event in events if event], Stopped(None)
-    if not self._reader.ending:
-      return self._reader.close(error or stream.error)
-    if stream.error or stream.was_left:
+  async def _add_output(self, outcome: Outcome) -> None:
+    """Puts a served workflow's own output on the event that closes its reply.
+
+    The output passes the converter and the interceptors, which may redact it.
+    """
+    stored = StoredReply(outcome.event)
+    text = stored.response.get("metadata", {}).get("adk_output")
+    if not (isinstance(text, str) and outcome.event and self._task):
+      return
+    if text != "null":
+      parts = [_compat.make_text_part(text)]
+      update = TaskArtifactUpdateEvent(
+          task_id=self._task.id,
+          context_id=self._task.context_id,
+          artifact=_compat.make_artifact(artifact_id="adk_output", parts=parts),
+          last_chunk=True,
+      )
+      text = text_of(await self._convert(Item.of((self._task, update))))
+    metadata = outcome.event.custom_metadata or {}
+    outcome.event.custom_metadata = metadata | {OUTPUT_KEY: text or "null"}
+
+  def _hold(self, events: list[Event]) -> None:
+    """Lines up events that come before the outcome."""
+    for event in events:
+      _relayed_events.mark(self._ctx, event, "other")
+    self._held += events
+
+  def _close(self, error: Exception | None) -> Outcome:
+    """Lines up the last events of the reply, and returns its outcome."""
+    stream, stage = self._stream, self._reader.stage
+    self._is_stopped = self._ctx.is_aborted and stage in _OPEN_STAGES
+    if self._is_stopped and not error and not stream.error:
+      self._hold(
+          [*self._reader.emit_fragments(), self._reader.bare_event(self._task)]
+      )
+      self._outcome = Outcome(None)
+      return self._outcome
+    if stage is Stage.WORKING:
+      error = error or stream.error
+    elif stream.error or stream.was_left:
       logger.warning(
           "RemoteA2aAgent '%s' stopped reading after its peer had replied: %s",
           self._settings.name,
           stream.error or "the stream stayed open",
       )
-    return self._reader.close(error)
+    events, outcome = self._reader.close(error)
+    self._outcome = outcome
+    self._hold(events)
+    if outcome.event:
+      _relayed_events.mark(self._ctx, outcome.event, outcome.role)
+      self._held.append(outcome.event)
+    return outcome
 
-  def _is_stopped(self) -> bool:
-    ending = self._reader.ending
-    # A peer that waits for a sign-in on an open stream has not ended.
-    return self._ctx.is_aborted and (not ending or ending.has_shown_link)
+  def _following_events(self, outcome: Outcome) -> Iterator[Event]:
+    """Yields the events that follow the one that closes the reply."""
+    if isinstance(outcome, Failure):
+      yield from self._failure_events(outcome)
+    elif isinstance(outcome, Answer) and self._settings.is_task:
+      event = outcome.event
+      if event and event.output is None and not outcome.finishes_task:
+        if finish := finish_for_answer(event, self._settings, self._ctx):
+          self._save_answer(finish)
+          yield finish
 
-  @functools.cached_property
-  def _bare_reply(self) -> Event | None:
-    """The event with the task's ids that closes a stopped reply.
+  def _failure_events(self, failure: Failure) -> Iterator[Event]:
+    """Yields the events that report a failure, and that end a delegation."""
+    if failure.error:
+      raise failure.error
+    settings, ctx, reason = self._settings, self._ctx, failure.reason
+    name = settings.name
+    if failure.task_id and failure.event and settings.is_task:
+      logger.warning("Remote task did not complete. Releasing control.")
+      yield from settings.make_task_failure_events(
+          reason, ctx, name, failure.task_id, self._request
+      )
+    if (failure.task_id and failure.event) or not reason:
+      return  # The reply's own event has reported it.
+    logger.error(reason)
+    yield settings.make_error_event(
+        ctx=ctx,
+        agent_name=name,
+        error_message=f"{reason} (remote agent '{name}')",
+        a2a_request=self._request,
+    )
+    if settings.is_task:
+      yield settings.make_finish_event(
+          ctx, name, error_message=reason, is_error=True
+      )
 
-    It lets the next turn go on in the same context. In a new one, the peer
-    would do its work a second time.
+  def _save_answer(self, event: Event) -> None:
+    """Saves the answer under `output_key`, or marks its event as a misfit."""
+    key, value = self._settings.output_key, event.output
+    if not key or event.long_running_tool_ids:
+      return
+    if value is None:
+      answer = answer_before(event, self._ctx.session.events) or event
+      value = checked_value(event, answer, self._settings.output_schema)
+    if value is not None:
+      event.actions.state_delta[key] = value
+
+  async def _clean_up(self) -> None:
+    """Stores what an interrupted run could not emit, and cancels the task.
+
+    The next turn has to find a reply, or at least the request. Otherwise it
+    would send the same again in a new context, and the peer would act twice.
     """
-    return self._reader.bare_event(self._task) if self._task else None
+    ctx, name, task = self._ctx, self._settings.name, self._task
+    if not self._outcome and self._reader.stage not in _OPEN_STAGES:
+      self._close(None)
+    elif not self._outcome:
+      self._is_stopped = ctx.is_aborted
+      self._hold(self._reader.emit_fragments())
+    events = [event for event in self._held if not event.partial]
+    is_known = events or any(
+        event.id == self._last_emitted_id
+        for event in reversed(ctx.session.events)
+    )
+    if not is_known or (self._is_stopped and not self._outcome):
+      events.append(self._reader.bare_event(task))
+    for event in events:
+      if self._annotate:
+        self._annotate(event)
+      await store_late(ctx, event)
+    if self._is_stopped:
+      let_delegation_end(ctx, name)
+      if self._settings.cancels_on_abort is not False:
+        task_id = task.id if task else self._request.task_id
+        await cancel_task(self._client, task_id, self._call_context, name)
 
-  async def _clean_up_after_abort(self) -> None:
-    name, task, session = self._settings.name, self._task, self._ctx.session
-    reply = self._bare_reply
-    if reply and not any(e.id == reply.id for e in reversed(session.events)):
-      # The Runner has cancelled this run, and takes no more events from it.
-      reply.isolation_scope = self._ctx.isolation_scope
-      self.annotate(reply)
-      await self._ctx.session_service.append_event(session, reply)
-    let_delegation_end(self._ctx, name)
-    if self._settings.cancels_on_abort:
-      task_id = task.id if task else self._request.task_id
-      call_context = self._parameters.client_call_context
-      await cancel_task(self._client, task_id, call_context, name)
+
+def _streams(client: Client) -> bool:
+  """Whether the client asks for a stream. One of another class is taken to."""
+  config, card = getattr(client, "_config", None), getattr(
+      client, "_card", None
+  )
+  if not config or not card:
+    return True
+  return bool(config.streaming and card.capabilities.streaming)
+
+
+async def ask_for_new_executor(
+    ctx: InvocationContext,
+    client: Client,
+    request: Message,
+    parameters: ParametersConfig,
+    httpx_client: httpx.AsyncClient | None,
+) -> Message:
+  """Adds that wish to `parameters`, if the card says that it bypasses nothing.
+
+  Returns:
+    The message to send.
+  """
+  card = getattr(client, "_card", None)
+  offer = card and params_of(card, _NEW_A2A_ADK_INTEGRATION_EXTENSION)
+  if not offer or not offer.get("default_executor"):
+    return request
+  message, _ = await _before_request(ctx, request, parameters, httpx_client)
+  return request if isinstance(message, Event) else message

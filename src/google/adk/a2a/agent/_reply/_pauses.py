@@ -30,7 +30,7 @@ from ...converters.to_adk_event import _create_mock_function_call_for_required_u
 from ...converters.to_adk_event import MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_AUTH
 from ...converters.to_adk_event import MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_INPUT
 from .._parts import parts_of
-from ._events import event_beside
+from ._items import event_beside
 from ._items import has_content
 from ._items import Item
 from ._items import PAUSED_STATES
@@ -50,7 +50,6 @@ class Pauses:
     self._calls: dict[str, types.Part] = {}
     self._shown_ids: set[str] = set()
     self._source: Event | None = None
-    self._has_spoken = False
 
   def hold_calls(self, event: Event) -> list[Event]:
     """Takes the waiting calls out of an event that comes before the outcome.
@@ -59,7 +58,6 @@ class Pauses:
       The events to emit in its place. If the event holds an interim result of
       a waiting call, that call comes first, without being marked as waiting.
     """
-    self._has_spoken = self._has_spoken or bool(parts_of(event))
     results = [response.id for response in event.get_function_responses()]
     ids = [
         id_ for id_ in self._calls.keys() - self._shown_ids if id_ in results
@@ -80,8 +78,7 @@ class Pauses:
       return event
     if self._source and self._calls:
       return self._with_held_calls(event or event_beside(self._source, []))
-    has_spoken = self._has_spoken or parts_of(event)
-    if event and has_spoken and item.state in PAUSED_STATES:
+    if event and item.state in PAUSED_STATES:
       _add_missing_call(item, event)
     return event
 

@@ -12,10 +12,11 @@
 # See the License for the specific language governing permissions and
 # limitations under the License.
 
-"""Decides what to emit for each item of a reply, and how the reply ends."""
+"""Decides what to emit for each item of a reply, and what to hold back."""
 
 from __future__ import annotations
 
+import enum
 from typing import Any
 
 from a2a.types import Message
@@ -30,54 +31,83 @@ from ....agents.llm.task._finish_task_tool import is_finish_task_terminal_fr
 from ....events.event import Event
 from ...converters.to_adk_event import _TASK_RESPONSE_BOUNDARY_STATES
 from .._parts import parts_of
-from ._artifacts import Artifacts
-from ._artifacts import is_whole_tool_use
-from ._completion import choose_answer
-from ._ending import Ending
-from ._events import with_parts
-from ._failures import Failures
+from ._answer import Artifacts
+from ._answer import choose_answer
+from ._answer import is_whole_tool_use
+from ._answer import Progress
+from ._answer import spoken_parts
+from ._delegation import NestedTasks
+from ._items import empty_files
 from ._items import FAILED_STATES
 from ._items import has_content
 from ._items import Item
 from ._items import PAUSED_STATES
+from ._items import ReplySettings
 from ._items import status_parts
 from ._items import while_working
-from ._nested_tasks import NestedTasks
-from ._outcome import Failure
+from ._items import with_parts
+from ._outcome import decide
+from ._outcome import Defects
+from ._outcome import Ending
 from ._outcome import Outcome
+from ._outcome import with_notice
 from ._pauses import Pauses
 from ._pauses import show_question_as_text
 from ._pauses import take_sign_in_link
-from ._progress import Progress
-from ._progress import spoken_parts
-from ._recorder import Recorder
-from ._settings import ReplySettings
+
+
+class Stage(enum.Enum):
+  """Whether a reply is over."""
+
+  WORKING = enum.auto()
+  SIGNING_IN = enum.auto()
+  """The stream may stay open until the user has signed in."""
+  ENDED = enum.auto()
+  """The peer has finished, failed or paused, but the stream may say more."""
+  FINISHED = enum.auto()
+  """A task agent has called `finish_task`, and nothing after that counts."""
 
 
 class Reader:
   """Reads one reply. Call `add` for each item, and then `close` once."""
 
   def __init__(
-      self, settings: ReplySettings, ctx: InvocationContext, request: Message
+      self,
+      settings: ReplySettings,
+      ctx: InvocationContext,
+      request: Message,
+      *,
+      is_streamed: bool,
   ):
     self._settings = settings
     self._ctx = ctx
+    self._request = request
+    self._is_streamed = is_streamed
+    self._task: Task | None = None
+    self._ending: Ending | None = None
+    self._unstored_delta: dict[str, Any] = {}
     mode = ctx.run_config and ctx.run_config.streaming_mode
     self._shows_chunks = mode == StreamingMode.SSE
-    self._recorder = Recorder(request, ctx.session.state)
     self._artifacts = Artifacts()
     self._progress = Progress()
     # A node takes only one output, so one that is set on a chunk is held too.
     self._output: Any = None
-    self.task: Task | None = None
-    self.ending: Ending | None = None
-    """The item that ends the reply, unless the stream still brings another."""
     self._pauses = Pauses()
-    self._failures = Failures(settings, is_resumed=bool(request.task_id))
+    self._defects = Defects(settings, is_resumed=bool(request.task_id))
     is_scoped = bool(ctx.isolation_scope)
     self._nested = NestedTasks(ctx, request.task_id) if is_scoped else None
     self._shows_chunks = self._shows_chunks or _relaying.serves(ctx.session.id)
     self._has_shown_relayed_chunks = False
+
+  @property
+  def stage(self) -> Stage:
+    if not (ending := self._ending):
+      return Stage.WORKING
+    if ending.finishes_task:
+      return Stage.FINISHED
+    if self._is_streamed and ending.item.state == _compat.TS_AUTH_REQUIRED:
+      return Stage.SIGNING_IN
+    return Stage.ENDED
 
   def add(self, item: Item, event: Event | None) -> list[Event]:
     """Returns the events to emit now.
@@ -86,18 +116,19 @@ class Reader:
       item: The next item of the reply.
       event: What the handlers and interceptors made of it, if anything.
     """
-    self._failures.check(item, event)
+    self._task = item.task or self._task
+    self._defects.observe(item, event)
     if event:
-      self._recorder.take_state_delta(event)
+      event = with_notice(item, event)
+      self._take_state_delta(event)
     if event and self._nested:
       self._nested.take_finishes(item, event)
-    self.task = item.task or self.task
     if chunk := item.chunk:
       return self._add_chunk(item, chunk, event)
     if item.task and _relaying.is_partial_status(item.update):
       return self._show_relayed_chunk(item.task, event)
     # A message is the whole reply, unless it comes in the midst of a task.
-    if item.is_ending and (item.task or not self.task):
+    if item.is_ending and (item.task or not self._task):
       return self._add_ending(item, event)
     return self._add_progress(item, event)
 
@@ -107,7 +138,8 @@ class Reader:
     if has_content(chunk.artifact.parts):
       self._progress.forget()
     if event and event.output is not None:
-      self._output, event.output = event.output, None
+      self._output = event.output
+      event.output = None
     steps = self._artifacts.pop_earlier_steps(chunk, event)
     events = self._emit(steps, while_working(item.source)) if steps else []
     # A last chunk that replaces the others only repeats what they have shown.
@@ -124,23 +156,23 @@ class Reader:
 
   def _add_progress(self, item: Item, event: Event | None) -> list[Event]:
     events = []
-    if item.task and self.ending and self.ending.item.state in PAUSED_STATES:
+    if item.task and self._ending and self._ending.item.state in PAUSED_STATES:
       events = self._withdraw_ending(item)
     if event and item.task and status_parts(item.task):
       self._progress.add(item.task, event)
     return events + (self._emit_or_finish(item, event) if event else [])
 
   def _add_ending(self, item: Item, event: Event | None) -> list[Event]:
-    if self.ending and self.ending.is_repeated_by(item):
-      self.ending.merge(item, event)
+    if self._ending and self._ending.is_repeated_by(item):
+      self._ending.merge(item, event)
       return []
     events = self._withdraw_ending(item)
-    self.ending = Ending(item, event, finishes_task=self._is_finish(event))
+    self._ending = Ending(item, event, finishes_task=self._is_finish(event))
     return events
 
   def _withdraw_ending(self, next_item: Item) -> list[Event]:
     """Emits the ending that is held as an ordinary event, as more has come."""
-    ending, self.ending = self.ending, None
+    ending, self._ending = self._ending, None
     if not ending or not ending.event:
       return []
     if ending.has_shown_link:
@@ -155,14 +187,14 @@ class Reader:
 
     The user cannot sign in without it, so it cannot wait for the outcome.
     """
-    ending = self.ending
-    if not ending or not ending.awaits_sign_in or ending.has_shown_link:
+    ending = self._ending
+    if not ending or ending.has_shown_link:
       return []
     if not (link := ending.event and take_sign_in_link(ending.event)):
       return []
     ending.has_shown_link = True
     self._progress.forget()
-    return [self._recorder.record(link, ending.item.source)]
+    return [self._record(link, ending.item.source)]
 
   def _show_relayed_chunk(self, task: Task, event: Event | None) -> list[Event]:
     """Shows a chunk that ADK's legacy executor has relayed as a status."""
@@ -187,7 +219,7 @@ class Reader:
   def _emit_or_finish(self, item: Item, event: Event) -> list[Event]:
     """A task agent's `finish_task` ends the reply, whatever the task's state."""
     if self._is_finish(event):
-      self.ending = Ending(item, event, finishes_task=True)
+      self._ending = Ending(item, event, finishes_task=True)
       return []
     return self._emit([event], item.source)
 
@@ -199,7 +231,7 @@ class Reader:
     ):
       source = while_working(source)
     events = [e for event in events for e in self._pauses.hold_calls(event)]
-    return [self._recorder.record(event, source) for event in events]
+    return [self._record(event, source) for event in events]
 
   def close(self, error: Exception | None) -> tuple[list[Event], Outcome]:
     """Returns the events that are still held, and the outcome of the reply.
@@ -207,72 +239,101 @@ class Reader:
     Args:
       error: The error that stopped the reading, if any.
     """
-    if self.ending:
-      events, outcome = self._close_with(self.ending)
-      if error:
-        outcome = Failure(outcome.event, error=error)
+    events: list[Event] = []
+    event = None
+    if ending := self._ending:
+      events, event = self._last_events(ending)
+      event = self._pauses.add_calls(ending.item, event)
+      if event:
+        self._record(event, ending.source, is_closing=True)
     else:
       events = self.emit_fragments()
-      outcome = Failure(self._event_for_state(), error=error)
-      if self.task:
-        outcome.reason = (
-            f"A2A response stream ended before task {self.task.id} reached a"
-            " terminal state."
-        )
-    if not (self.ending and self.ending.finishes_task):
-      outcome = self._failures.review(outcome)
-    if isinstance(outcome, Failure) and outcome.error and outcome.event:
-      outcome.event.output = None
-    return events, outcome
-
-  def _close_with(self, ending: Ending) -> tuple[list[Event], Outcome]:
-    item, event = ending.item, ending.event
-    output = self._output
-    if event:
-      output, event.output = event.output if output is None else output, None
-    events, event = self._last_events(ending)
-    if event:
-      event.output = output
-    if events and not event:
-      event = events.pop()  # One event has to store the task's final state.
-    events = self._emit(events, while_working(item.source))
-    event = self._pauses.add_calls(item, event)
-    if event:
-      self._recorder.record(event, ending.source, is_closing=True)
-    return events, ending.outcome(event or self._event_for_state())
+    if not event and self._task and self._unstored_delta:
+      event = self.bare_event(self._task)
+    return events, decide(
+        event,
+        ending=ending,
+        task=self._task,
+        error=error,
+        defects=self._defects,
+        settings=self._settings,
+        ctx=self._ctx,
+    )
 
   def _last_events(self, ending: Ending) -> tuple[list[Event], Event | None]:
     """Returns the held events that go before the closing one, and that one."""
-    item, event = ending.item, ending.event
+    item, event, output = ending.item, ending.event, self._output
+    if event:
+      if output is None:
+        output = event.output
+      event.output = None
     if item.state != _compat.TS_COMPLETED:
-      has_failed = item.state in FAILED_STATES
-      return self._artifacts.pop_all(thoughts=has_failed), event
-    if finish := self._nested and self._nested.held_finish:
+      events = self._artifacts.pop_all(thoughts=item.state in FAILED_STATES)
+    elif finish := self._nested and self._nested.last_finish(item):
       events = self._artifacts.pop_all()
       ending.finishes_task = self._is_finish(finish)
       if ending.finishes_task:
-        return events, finish
-      return [*events, finish], event
-    return choose_answer(item, event, self._artifacts, self._progress)
+        event = finish
+      else:
+        events.append(finish)
+    else:
+      events, event = choose_answer(
+          item, event, self._artifacts, self._progress
+      )
+    if event:
+      event.output = output
+    elif events:
+      event = events.pop()  # One event has to store the task's final state.
+    return self._emit(events, while_working(item.source)), event
 
   def emit_fragments(self) -> list[Event]:
     """Returns what is held of a reply that has no ending."""
     fragments = self._artifacts.pop_fragments()
-    return self._emit(fragments, self.task) if self.task else []
+    return self._emit(fragments, self._task) if self._task else []
 
-  def _event_for_state(self) -> Event | None:
-    """Returns an event for a change of state that no other event has stored."""
-    if self.task and self._recorder.unstored_delta:
-      return self.bare_event(self.task)
-    return None
-
-  def bare_event(self, task: Task) -> Event:
-    """Returns a reply that holds the ids of the task, and no content."""
-    ids = {"a2a:task_id": task.id, "a2a:context_id": task.context_id}
+  def bare_event(self, task: Task | None) -> Event:
+    """Returns an event without content that holds the request and the task."""
     event = Event(
         author=self._settings.name,
         invocation_id=self._ctx.invocation_id,
         branch=self._ctx.branch,
-        custom_metadata=ids,
     )
-    return self._recorder.record(event, while_working(task))
+    if not task:
+      request = _compat.a2a_to_dict(self._request)
+      empty_files(request)
+      event.custom_metadata = {"a2a:request": request}
+      return event
+    ids = {"a2a:task_id": task.id, "a2a:context_id": task.context_id}
+    event.custom_metadata = ids
+    return self._record(event, while_working(task))
+
+  def _take_state_delta(self, event: Event) -> None:
+    """Applies an event's change of state now, as the event may be held back.
+
+    An interceptor that builds on the state has to see its earlier changes. The
+    change is stored with the next whole event.
+    """
+    if delta := event.actions.state_delta:
+      self._ctx.session.state.update(delta)
+      self._unstored_delta.update(delta)
+      event.actions = event.actions.model_copy(update={"state_delta": {}})
+
+  def _record(
+      self, event: Event, source: Task | Message, *, is_closing: bool = False
+  ) -> Event:
+    """Returns the event, with the request and `source` in its metadata."""
+    request = _compat.a2a_to_dict(self._request)
+    response = _compat.a2a_to_dict(source)
+    if not is_closing:
+      empty_files(request)
+      empty_files(response)
+    event.custom_metadata = {
+        **(event.custom_metadata or {}),
+        "a2a:request": request,
+        "a2a:response": response,
+    }
+    if not event.partial:
+      # Copies of an event share its actions, and callers add to the delta.
+      delta, self._unstored_delta = self._unstored_delta, {}
+      event.actions = event.actions.model_copy(update={"state_delta": delta})
+    return event

@@ -14,8 +14,45 @@
 
 """Builds the message for a peer, when the feature A2A_SCOPED_HISTORY is on.
 
-A peer is the agent at the other end of an A2A connection. Each message to it is
-one of two kinds. A resume carries the user's answers to calls that the peer
-paused on (`_resume.py`). Any other message carries the part of the session's
-history that the peer lacks and may see, as text.
+A peer is the agent at the other end of an A2A connection. `_view.py` reads the
+session as that peer may see it, and `_send.py` follows one message from its
+plan to its reply. A message is one of two kinds.
+
+A resume carries the user's answers to calls that the peer paused on, and
+nothing else. `_resume.py` finds them.
+
+Any other message carries history. Say that a local task agent has found a
+price, and the root then transfers to the peer. `_history.py` takes these steps:
+
+1. `_unsent.py` finds what the peer lacks. Before its first reply, that is all.
+2. `_visibility.py` drops the task's private turns, and keeps its result.
+3. Credentials are dropped.
+4. `_quoting.py` leaves the user's question plain, quotes the result in the
+   root's name, and converts both to A2A parts.
 """
+
+from .._stored_reply import REFUSED_KEY
+from ._delivery import starts_new_task
+from ._history import build_history
+from ._node_input import has_own_input
+from ._node_input import hold_node_input
+from ._resume import resume_message
+from ._resume import UnsendableAnswerError
+from ._rewinds import successor_of
+from ._send import Send
+from ._view import PeerView
+from ._visibility import check_setting
+
+__all__ = [
+    "build_history",
+    "check_setting",
+    "has_own_input",
+    "hold_node_input",
+    "PeerView",
+    "REFUSED_KEY",
+    "resume_message",
+    "Send",
+    "starts_new_task",
+    "successor_of",
+    "UnsendableAnswerError",
+]

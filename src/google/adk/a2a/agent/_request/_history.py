@@ -17,30 +17,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from collections.abc import Iterable
 import logging
-from typing import NamedTuple
 
+from a2a.types import Part as A2APart
 from google.genai import types
 
-from . import _current_turn
+from . import _delivery
 from . import _node_input
 from . import _quoting
 from . import _visibility
-from . import _withheld
 from ....utils._function_call_names import REQUEST_EUC_FUNCTION_CALL_NAME
+from ...converters.part_converter import GenAIPartToA2APartConverter
 from ...converters.to_adk_event import MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_AUTH
-from ...converters.to_adk_event import MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_INPUT
 from .._parts import parts_of
 from .._stored_reply import StoredReply
-from ._conversion import OutgoingPart
-from ._peer_view import PeerView
-from ._plan import Plan
-from ._records import Record
-from ._resume import Resume
 from ._unsent import find_unsent
 from ._unsent import Unsent
 from ._unsent import whole_history
+from ._view import PeerView
+from ._view import Record
 
 logger = logging.getLogger("google_adk." + __name__)
 
@@ -51,58 +46,41 @@ _CREDENTIAL_CALL_NAMES = (
 )
 
 
-class History(NamedTuple):
-  """The parts of one message, and the remote context that they go to."""
-
-  parts: Iterable[OutgoingPart]
-  context_id: str | None
-  unsent: list[Record] | None = None
-  """All that the peer lacked, with what was withheld from it."""
-
-
-def build_history(plan: Plan, is_credential: _IsCredential) -> History:
-  """Returns what to send. It has no parts if there is nothing to send.
+def build_history(
+    view: PeerView,
+    convert: GenAIPartToA2APartConverter,
+    is_credential: _IsCredential,
+) -> tuple[list[A2APart], str | None]:
+  """Returns the parts to send, if any, and the id of the context they go to.
 
   Args:
-    plan: The plan of this send.
+    view: The session.
+    convert: The agent's converter, which is given every part.
     is_credential: Whether a part holds a credential, which is never sent.
   """
-  view = plan.view
-  # An override can ask for the history without having asked for the resume.
-  if plan.resume and (answers := _as_data(plan.resume, is_credential)):
-    return History(answers, StoredReply(plan.resume.call_event).context_id)
-
-  is_afresh = _current_turn.starts_afresh(view)
+  is_afresh = _visibility.starts_afresh(view)
   unsent = whole_history(view) if is_afresh else find_unsent(view)
   context_id = StoredReply(unsent.last_reply).context_id
   _warn_of_state_only_event(unsent, view)
   if _visibility.is_still_waiting(unsent, view):
-    return History([], context_id)
+    return [], context_id
 
   records = _visibility.visible(unsent.records, view)
+  records = _delivery.without_refused(records, unsent.events, view)
   # Credentials go before anything becomes text, as a quote inlines them.
   records = _without_credentials(records, is_credential)
   records = _quoting.attributed(records, view, context_id)
   node_input = _node_input.find(view, unsent.last_reply, is_credential)
   if view.sends_current_turn and not view.is_task:
-    records = _current_turn.current_turn(records, node_input, view)
-  records = _node_input.with_node_input(records, node_input)
+    records = _visibility.current_turn(records, node_input, view)
+  is_retried = _node_input.is_retry(view, unsent.last_reply)
+  records = _node_input.with_node_input(
+      records, node_input, is_retried=is_retried
+  )
   records = records or _visibility.go_on(unsent, view)
-  _withheld.log_all(unsent.records, records, view)
-  return History(_quoting.quoted(records), context_id, unsent.records)
-
-
-def _as_data(
-    resume: Resume, is_credential: _IsCredential
-) -> list[OutgoingPart]:
-  """Returns the answers, if every one is a result for a real call."""
-  parts = [
-      (record.part, True)
-      for record in _without_credentials(resume.records, is_credential)
-      if record.call
-      and record.call.name != MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_INPUT
-  ]
-  return parts if len(parts) == len(resume.records) else []
+  _visibility.log_left_out(unsent.records, records, view)
+  _visibility.warn_of_withheld_answer(unsent.records, view)
+  return _quoting.to_a2a_parts(_quoting.quoted(records), convert), context_id
 
 
 def _without_credentials(

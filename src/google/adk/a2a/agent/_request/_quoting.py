@@ -12,7 +12,7 @@
 # See the License for the specific language governing permissions and
 # limitations under the License.
 
-"""Turns the history into text, in the name of whoever said it.
+"""Turns the history into A2A parts, quoting each in the name of who said it.
 
 A message is either a pure resume, or holds no function call or response at all.
 The receiving runner takes any response for a resume: it refuses one that stands
@@ -21,11 +21,18 @@ beside text, and one whose call it never made.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from collections.abc import Iterator
-import contextlib
+import logging
+from typing import Any
+from typing import TypeAlias
+from typing import TypeVar
 
+from a2a.types import Part as A2APart
 from google.genai import types
+from pydantic import BaseModel
 
+from ... import _compat
 from ....events.event import Event
 from ....flows.llm_flows.context._contents import _build_task_input_user_content
 from ....flows.llm_flows.context._fencing import _is_other_agent_reply
@@ -34,19 +41,25 @@ from ....flows.llm_flows.context._fencing import _present_other_agent_message
 from ....flows.llm_flows.context._fencing import _text_part
 from ....flows.llm_flows.context._fencing import elide_quote_markers
 from ....flows.llm_flows.context._fencing import OTHER_AGENT_CONTEXT_PREAMBLE
-from ....tools.tool_confirmation import ToolConfirmation
 from ....utils._function_call_names import REQUEST_CONFIRMATION_FUNCTION_CALL_NAME
 from ....utils._function_call_names import REQUEST_INPUT_FUNCTION_CALL_NAME
 from ....utils.content_utils import extract_text_from_content
+from ...converters.part_converter import convert_genai_part_to_a2a_part
+from ...converters.part_converter import GenAIPartToA2APartConverter
 from ...converters.to_adk_event import MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_INPUT
+from .._function_responses import typed_payload
 from .._parts import parts_of
 from .._stored_reply import StoredReply
-from ._conversion import escaped
-from ._conversion import OutgoingPart
-from ._conversion import placeholder
-from ._peer_view import PeerView
-from ._records import Record
-from ._resume_message import render_answer
+from ._resume import render_answer
+from ._view import PeerView
+from ._view import Record
+
+logger = logging.getLogger("google_adk." + __name__)
+
+_Model = TypeVar("_Model", bound=BaseModel)
+
+OutgoingPart: TypeAlias = tuple[types.Part, bool]
+"""A part to send, and whether it is the user's own input."""
 
 _BATCH_SIZE = 32
 _QUESTION_NAMES = (
@@ -81,13 +94,15 @@ def attributed(
       is_quoted = event is not records[-1].event
     else:
       is_quoted = not view.opens_scope(event)
-    if is_quoted:
-      record.quoted_from = "unknown_agent" if author == "user" else author
-    if not item or item.name != REQUEST_CONFIRMATION_FUNCTION_CALL_NAME:
-      result.append(record)
-    elif payload := _typed_payload(part):
-      record.part = payload
-      result.append(record)
+    if item and item.name == REQUEST_CONFIRMATION_FUNCTION_CALL_NAME:
+      if not (payload := typed_payload(part)):
+        continue
+      part = payload
+    name = "unknown_agent" if author == "user" else author
+    call, call_event = record.call, record.call_event
+    result.append(
+        Record(part, event, call, call_event, name if is_quoted else None)
+    )
   return result
 
 
@@ -115,7 +130,7 @@ def quoted(records: list[Record]) -> Iterator[OutgoingPart]:
     has_preamble = bool(author)
     is_ascii = part.text and part.text.isascii()
     is_user_input = record.event.author == "user" and not author
-    yield part if is_ascii else escaped(part), is_user_input
+    yield part if is_ascii else _escaped(part), is_user_input
 
 
 def _quotes(author: str, parts: list[types.Part]) -> Iterator[types.Part]:
@@ -160,13 +175,51 @@ def _plain(record: Record) -> types.Part | None:
   return _text_part(elide_quote_markers(text)) if text else None
 
 
-def _typed_payload(part: types.Part) -> types.Part | None:
-  """Returns what the human entered with a confirmation, without the verdict."""
-  response = part.function_response and part.function_response.response
-  with contextlib.suppress(ValueError, RecursionError):
-    payload = ToolConfirmation.from_response_dict(response or {}).payload
-    if payload is not None:
-      return types.Part.from_function_response(
-          name="human_input", response={"payload": payload}
-      )
-  return None
+def to_a2a_parts(
+    parts: Iterable[OutgoingPart], convert: GenAIPartToA2APartConverter
+) -> list[A2APart]:
+  """Returns the A2A parts, with the user's own input flagged as such."""
+  result: list[A2APart] = []
+  for part, is_user_input in parts:
+    try:
+      converted = convert(part)
+    except Exception as e:
+      if convert is not convert_genai_part_to_a2a_part:
+        raise  # The application's own converter may raise to stop the send.
+      converted = convert(placeholder(e))
+    if not isinstance(converted, list):
+      converted = [] if converted is None else [converted]
+    if not converted:
+      logger.warning("Failed to convert part to A2A format: %s", part)
+    for a2a_part in converted if is_user_input else ():
+      _flag_as_user_input(a2a_part)
+    result += converted
+  return result
+
+
+def _flag_as_user_input(part: Any) -> None:
+  if _compat.IS_A2A_V1:
+    # The general helper would parse the whole of the metadata again.
+    part.metadata["is_user_input"] = True
+  else:
+    metadata = {**_compat.part_metadata(part), "is_user_input": True}
+    _compat.set_part_metadata(part, metadata)
+
+
+def placeholder(error: Exception) -> types.Part:
+  """Returns what a peer is sent in place of a value that cannot be encoded."""
+  text = f"[A value could not be sent: {type(error).__name__}]"
+  logger.warning("Sending a remote A2A agent a placeholder: %s", text)
+  return types.Part(text=text)
+
+
+def _escaped(model: _Model) -> _Model:
+  """Returns the model with its lone surrogates escaped, as UTF-8 has none."""
+  update: dict[str, object] = {}
+  for name in model.model_fields_set:
+    value = getattr(model, name)
+    if isinstance(value, str) and not value.isascii():
+      update[name] = value.encode(errors="backslashreplace").decode()
+    elif isinstance(value, BaseModel):
+      update[name] = _escaped(value)
+  return model.model_copy(update=update) if update else model

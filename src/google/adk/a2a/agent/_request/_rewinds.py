@@ -22,10 +22,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 import contextlib
 import itertools
+from typing import Any
 import uuid
 
 from google.genai import types
 
+from ... import _compat
 from ....agents.loop_agent import LoopAgent
 from ....agents.parallel_agent import ParallelAgent
 from ....agents.sequential_agent import SequentialAgent
@@ -34,8 +36,8 @@ from ....events._rewind_events import get_active_events
 from ....events.event import Event
 from .._parts import parts_of
 from .._stored_reply import StoredReply
-from ._peer_view import PeerView
-from ._records import with_parts
+from ._view import PeerView
+from ._view import with_parts
 
 
 def holds_rewound_turn(
@@ -83,9 +85,12 @@ def with_own_tool_use(history: list[Event], view: PeerView) -> list[Event]:
   """Returns the history with the peer's calls and results in its replies.
 
   A new context needs them to know what its tools returned. A streamed reply
-  stores them as thoughts, and a unary reply only inside its task.
+  stores them as thoughts, and a unary reply only inside its task. Those from a
+  branch inside the peer are left out, as every agent in it reads the history.
   """
   result, known = history[::-1], set()
+  replies = [StoredReply(event) for event in history if view.is_reply(event)]
+  private_ids = {id_ for reply in replies for id_ in _ids_on_branches(reply)}
   for position, event in enumerate(result):
     if view.is_reply(event):
       stored, parts = StoredReply(event), []
@@ -94,13 +99,43 @@ def with_own_tool_use(history: list[Event], view: PeerView) -> list[Event]:
           parts.append(part)
         elif (key := (stored.task_id, repr(item))) not in known:
           known.add(key)
-          parts.append(part.model_copy(update={"thought": None}))
+          if item.id not in private_ids and not _has_branched(stored):
+            parts.append(_with_whole_numbers(part))
       result[position] = with_parts(event, parts)
   return result[::-1]
 
 
+def _has_branched(reply: StoredReply) -> bool:
+  """Whether the legacy executor has named a branch in the task so far."""
+  return "adk_branch" in reply.response.get("metadata", ())
+
+
+def _ids_on_branches(reply: StoredReply) -> Iterator[str | None]:
+  """Yields the ids of the calls that the new executor has sent from a branch."""
+  for artifact in reply.response.get("artifacts", ()):
+    if "adk_branch" in artifact.get("metadata", ()):
+      for part in artifact.get("parts", ()):
+        if "adk_type" in part.get("metadata", ()):
+          yield part.get("data", {}).get("id")
+
+
+def _with_whole_numbers(part: types.Part) -> types.Part:
+  """Returns a call or a result without the `.0` that A2A 1.x gives to numbers."""
+
+  def restored(value: Any) -> Any:
+    if isinstance(value, dict):
+      return {key: restored(item) for key, item in value.items()}
+    if isinstance(value, list):
+      return [restored(item) for item in value]
+    is_whole = isinstance(value, float) and value.is_integer()
+    return int(value) if is_whole and _compat.IS_A2A_V1 else value
+
+  fields = part.model_dump(exclude_none=True, exclude={"thought"})
+  return types.Part.model_validate(restored(fields))
+
+
 def _rewound_since(view: PeerView, since: Event | None) -> list[Event]:
-  stored = reversed(view.stored_events)
+  stored = reversed(view.ctx.session.events)
   events = list(itertools.takewhile(lambda e: e is not since, stored))[::-1]
   active = {event.id for event in get_active_events(events)}
   return [event for event in events if event.id not in active]
@@ -119,6 +154,7 @@ def _may_have_reached(
   # A request that failed may have reached its context all the same.
   ids = {stored.request.get("contextId") for stored in own}
   ids |= {stored.context_id for stored in own}
+  ids |= {stored.delivery.get("context") for stored in own}
   return context_id in ids or (not any(ids) and _was_cut_short(turn, view))
 
 

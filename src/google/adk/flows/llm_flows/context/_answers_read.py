@@ -27,7 +27,6 @@ arrival.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from ....events._internal_metadata import INTERNAL_METADATA_PREFIX
@@ -75,10 +74,37 @@ def note_answers_read(
     }
 
 
-def order_as_read(
+def with_their_questions(
     answers: list[tuple[int, Event]],
-    history: list[Event],
-    event_ids: Mapping[int, str],
+    conversation: list[Event],
+    dropped_ids: set[str],
+) -> list[tuple[int, Event]]:
+  """Returns the answers, except those whose question the request lacks.
+
+  The request that resumes a paused call lacks what the user said during the
+  pause. An answer to that would make no sense there. The next one holds both.
+
+  Args:
+    answers: Each answer, with the position of the event that it precedes.
+    conversation: The events that the receiver may read, with the answers.
+    dropped_ids: The events that pairing calls with results has dropped.
+  """
+  if not dropped_ids:
+    return answers
+  latest_question = None
+  question_by_invocation: dict[str, str] = {}
+  too_early = set()
+  for event in conversation:
+    if event.author == 'user' and not event.get_function_responses():
+      latest_question = question_by_invocation[event.invocation_id] = event.id
+    question = question_by_invocation.get(event.invocation_id, latest_question)
+    if question in dropped_ids:
+      too_early.add(event.id)
+  return [(at, answer) for at, answer in answers if answer.id not in too_early]
+
+
+def order_as_read(
+    answers: list[tuple[int, Event]], history: list[Event]
 ) -> tuple[list[tuple[int, Event]], tuple[tuple[str, str], ...]]:
   """Gives each answer the position at which the receiver first read it.
 
@@ -88,13 +114,12 @@ def order_as_read(
   Args:
     answers: Each answer, with the position of the event that it precedes.
     history: The receiver's conversation, without the answers.
-    event_ids: The id of the stored event at each position of `history`.
 
   Returns:
     All the answers with their positions, in the order of reading. Then, for
     each answer that no reply has read, its id and that of the event before it.
   """
-  position_after = {event_id: i + 1 for i, event_id in event_ids.items()}
+  position_after = {event.id: i + 1 for i, event in enumerate(history)}
   indexes = {answer.id: i for i, (_, answer) in enumerate(answers)}
   unread = dict(enumerate(answers))
   read = []
@@ -109,7 +134,8 @@ def order_as_read(
         read.append((min(position, latest), answer))
     earliest = latest + 1
   new = [(max(at, earliest), answer) for at, answer in unread.values()]
-  return read + new, tuple((a.id, event_ids.get(at - 1, '')) for at, a in new)
+  new_ids = tuple((a.id, history[at - 1].id if at else '') for at, a in new)
+  return read + new, new_ids
 
 
 def answers_missed_by(

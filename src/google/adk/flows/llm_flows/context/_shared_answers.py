@@ -14,30 +14,33 @@
 
 """Puts siblings' answers into a model request, changing no stored event.
 
-The answers go through compaction like any other event. They are then set aside
-while ADK pairs each tool call with its result, because that step drops the
-events between the two. Afterwards they are quoted and put back.
+The answers go through compaction like any other event. They are left out while
+ADK pairs each tool call with its result, because that step drops the events
+between the two. Afterwards they are quoted and put back.
 """
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from google.genai import types
 
 from ....events.event import Event
 from ._answers_read import answers_missed_by
 from ._answers_read import order_as_read
-from ._fencing import _text_part
-from ._fencing import OTHER_AGENT_CONTEXT_PREAMBLE
-from ._fencing import quote_untrusted
+from ._answers_read import with_their_questions
+from ._fencing import _present_other_agent_message
 from ._sibling_responses import SiblingResponseFilter
+from ._sibling_responses import text_parts
+
+if TYPE_CHECKING:
+  from ....workflow import BaseNode
 
 
 class SharedAnswers:
-  """Collects the answers for one request, and places them in its contents."""
+  """Places the answers of one receiver's siblings in one request."""
 
   def __init__(self, sibling_filter: SiblingResponseFilter):
     self.filter = sibling_filter
@@ -45,26 +48,23 @@ class SharedAnswers:
     self.contents: list[types.Content] = []
     # The answers that no earlier request held. See `order_as_read`.
     self.new_answers: tuple[tuple[str, str], ...] = ()
-    self._event_ids: dict[int, str] = {}
-    # Event ids of the user's latest message: by invocation, and for any (None).
-    self._questions: dict[str | None, str] = {}
-    self._question_of: dict[int, str | None] = {}
-    self._parts: dict[int, list[types.Part]] = {}
-    self._unplaced: list[Event] = []
-    # Each answer, with the position in the history of the event it precedes.
-    self._answers: list[tuple[int, Event]] = []
 
   @classmethod
   def prepare(
       cls,
-      agent: Any,
+      agent: BaseNode,
       *,
       branch: str | None,
       isolation_scope: str | None,
       events: list[Event],
       is_stateful: bool = False,
   ) -> SharedAnswers | None:
-    """Returns a collector if `SiblingResponseFilter.prepare` gives a filter."""
+    """Returns an instance if `SiblingResponseFilter.prepare` gives a filter."""
+    # Deferred import: the agent's module imports the flows.
+    from ....agents.llm_agent import LlmAgent
+
+    if not isinstance(agent, LlmAgent):
+      return None
     sibling_filter = SiblingResponseFilter.prepare(
         agent,
         branch=branch,
@@ -74,46 +74,19 @@ class SharedAnswers:
     )
     return cls(sibling_filter) if sibling_filter else None
 
-  def select(self, events: list[Event]) -> Iterator[Event]:
-    """Yields the events of the receiver's own branch, and the answers."""
-    for event in events:
-      if self.filter.is_own_branch(event.branch):
-        yield event
-      elif parts := self.filter.answer_parts(event):
-        self._parts[id(event)] = parts
-        yield event
-
-  def holds(self, event: Event) -> bool:
-    """Whether `select` yielded the event as an answer."""
-    return id(event) in self._parts
+  def includes(self, event: Event) -> bool:
+    """Whether the event is an answer that the receiver is to read."""
+    return bool(self.filter.answer_parts(event))
 
   def missed_by(self, events: list[Event], index: int) -> list[Event]:
     """Returns the answers before the reply at `index` that it did not read."""
     return answers_missed_by(events, index, self.filter)
 
-  def set_aside(self, event: Event, position: int) -> bool:
-    """Returns whether the event is an answer. If so, remembers its place.
-
-    Args:
-      event: The next event of the conversation.
-      position: The index that it takes in the history, if it is no answer.
-    """
-    if self.holds(event):
-      self._unplaced.append(event)
-      self._question_of[id(event)] = self._questions.get(
-          event.invocation_id, self._questions.get(None)
-      )
-      return True
-    if event.author == 'user' and not event.get_function_responses():
-      self._questions[event.invocation_id] = self._questions[None] = event.id
-    self._event_ids[position] = event.id
-    if self._unplaced and not event.get_function_responses():
-      self._place_before(position)
-    return False
-
   def insert_into(
       self,
       contents: list[types.Content],
+      *,
+      conversation: list[Event],
       history: list[Event],
       paired: list[Event],
   ) -> list[types.Content]:
@@ -123,58 +96,80 @@ class SharedAnswers:
 
     Args:
       contents: The content of each event in `paired` that has one.
-      history: The conversation without the answers.
+      conversation: The events that the receiver may read, with the answers.
+      history: The conversation without the answers, as the model reads it.
       paired: What is left of `history` once calls and results are paired.
     """
-    self._place_before(len(history))
-    positions = {event.id: i for i, event in enumerate(history)}
-    answers, self.new_answers = order_as_read(
-        self._answers_with_a_question(history, paired), history, self._event_ids
-    )
-    waiting = deque(answers)
+    answers = self._locate(conversation, history)
+    dropped_ids = {e.id for e in history} - {e.id for e in paired}
+    answers = with_their_questions(answers, conversation, dropped_ids)
+    answers, self.new_answers = order_as_read(answers, history)
 
-    result = []
+    preamble, quotes = self._quote([answer for _, answer in answers])
+    waiting = deque(zip((position for position, _ in answers), quotes))
+    positions = {event.id: i for i, event in enumerate(history)}
+    result: list[types.Content] = []
+
+    def add_answers_up_to(position: int) -> None:
+      parts = [preamble[0].model_copy()]
+      while waiting and waiting[0][0] <= position:
+        parts += waiting.popleft()[1]
+      self.contents.append(types.Content(role='user', parts=parts))
+      result.append(self.contents[-1])
+
     for event, content in zip((e for e in paired if e.content), contents):
-      due = []
-      while (
+      if (
           waiting
           and waiting[0][0] <= positions[event.id]
           and not event.get_function_responses()
       ):
-        due.append(waiting.popleft()[1])
-      if due:
-        result.append(self._quote(due))
+        add_answers_up_to(positions[event.id])
       result.append(content)
     if waiting:
-      result.append(self._quote([answer for _, answer in waiting]))
+      add_answers_up_to(len(history))
     return result
 
-  def _answers_with_a_question(
-      self, history: list[Event], paired: list[Event]
+  def _locate(
+      self, conversation: list[Event], history: list[Event]
   ) -> list[tuple[int, Event]]:
-    """Returns the answers, except those whose question pairing has dropped.
+    """Returns each answer with the index in `history` that it goes before."""
+    located: list[tuple[int, Event]] = []
+    unplaced: list[Event] = []
+    position = 0
+    for event in conversation:
+      if not self.filter.is_own_branch(event.branch):
+        unplaced.append(event)
+        continue
+      if unplaced and not event.get_function_responses():
+        located += [(position, answer) for answer in unplaced]
+        unplaced.clear()
+      if position < len(history) and history[position].id == event.id:
+        position += 1
+    return located + [(position, answer) for answer in unplaced]
 
-    The request that resumes a paused call lacks what the user said during the
-    pause. An answer to that would make no sense there. The next one holds both.
+  def _quote(
+      self, answers: list[Event]
+  ) -> tuple[list[types.Part], list[list[types.Part]]]:
+    """Returns the presenter's preamble, and the quoted parts of each answer.
+
+    The presenter builds an event for each call, which is slow in a long
+    session. So it gets all of an author's text at once. It gives back its
+    preamble, and then one part for each part of text.
     """
-    dropped_ids = {e.id for e in history} - {e.id for e in paired}
-    return [
-        (position, answer)
-        for position, answer in self._answers
-        if self._question_of[id(answer)] not in dropped_ids
+    texts = [text_parts(answer) for answer in answers]
+    by_author: dict[str, list[types.Part]] = {}
+    for answer, parts in zip(answers, texts):
+      by_author.setdefault(answer.author, []).extend(parts)
+
+    preamble: list[types.Part] = []
+    quoted: dict[str, Iterator[types.Part]] = {}
+    for author, parts in by_author.items():
+      said = Event(author=author, content=types.Content(parts=parts))
+      shown = _present_other_agent_message(said)
+      if shown and shown.content and shown.content.parts:
+        preamble = shown.content.parts[:1]
+        quoted[author] = iter(shown.content.parts[1:])
+    return preamble, [
+        [next(quoted[answer.author]) for _ in parts]
+        for answer, parts in zip(answers, texts)
     ]
-
-  def _place_before(self, position: int) -> None:
-    self._answers += [(position, answer) for answer in self._unplaced]
-    self._unplaced.clear()
-
-  def _quote(self, answers: list[Event]) -> types.Content:
-    """Quotes adjacent answers as any other agent's text, under one preamble."""
-    parts = [_text_part(OTHER_AGENT_CONTEXT_PREAMBLE)]
-    for answer in answers:
-      for part in self._parts[id(answer)]:
-        quote = quote_untrusted(part.text or '')
-        parts.append(_text_part(f'[{answer.author}] said:\n{quote}'))
-    content = types.Content(role='user', parts=parts)
-    self.contents.append(content)
-    return content

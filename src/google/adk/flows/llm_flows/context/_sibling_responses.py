@@ -25,12 +25,14 @@ from __future__ import annotations
 
 import functools
 import logging
-from typing import Any
+from typing import Literal
+from typing import Protocol
 
 from google.genai import types
 
 from ....agents._sibling_responses_setting import ANY_BRANCH
 from ....agents._sibling_responses_setting import parse_setting
+from ....agents._sibling_responses_setting import SiblingResponsesSetting
 from ....events._branch_path import _BranchPath
 from ....events.event import Event
 from ....utils._agent_mode import AgentMode
@@ -57,6 +59,19 @@ _ANSWER_FINISH_REASONS = (
 )
 
 
+class Receiver(Protocol):
+  """What the filter reads of an agent that may ask for shared answers."""
+
+  name: str
+  include_contents: Literal['default', 'none']
+  include_sibling_final_responses: SiblingResponsesSetting
+  _sibling_warning_names: set[str]
+
+  @property
+  def mode(self) -> str | None:
+    """The agent's delegation mode."""
+
+
 def _is_failure(event: Event) -> bool:
   """Whether the event reports an error, an interruption or blocked output."""
   if event.interrupted or event.finish_reason not in _ANSWER_FINISH_REASONS:
@@ -72,7 +87,7 @@ def _is_text_only(part: types.Part) -> bool:
   return not fields or all(getattr(part, field) is None for field in fields)
 
 
-def _text_parts(event: Event) -> list[types.Part]:
+def text_parts(event: Event) -> list[types.Part]:
   """Returns the event's text parts that are neither thoughts nor blank."""
   parts = event.content.parts if event.content else None
   return [p for p in parts or () if p.text and not p.thought and p.text.strip()]
@@ -113,7 +128,7 @@ def log_withheld(agent_name: str, event: Event, rule: str) -> None:
   )
 
 
-def _warn_if_ineligible(agent: Any, is_stateful: bool) -> bool:
+def _warn_if_ineligible(agent: Receiver, is_stateful: bool) -> bool:
   """Returns whether the agent cannot get answers. If so, it is warned once."""
   if agent.mode == AgentMode.TASK:
     cause = "it runs in 'task' mode"
@@ -162,7 +177,7 @@ class SiblingResponseFilter:
   @classmethod
   def prepare(
       cls,
-      agent: Any,
+      agent: Receiver,
       *,
       branch: str | None,
       isolation_scope: str | None,
@@ -172,14 +187,13 @@ class SiblingResponseFilter:
     """Returns the filter, or None if the agent is to get no shared answers.
 
     Args:
-      agent: The receiver. If it has `include_sibling_final_responses`, it also
-        needs `name`, `mode`, `include_contents` and `_sibling_warning_names`.
+      agent: The receiver.
       branch: The branch that the receiver runs on.
       isolation_scope: The task that the receiver runs in, if any.
       events: The session's events, read only to recognize a tool's branch.
       is_stateful: Whether the model's server keeps the history.
     """
-    setting = getattr(agent, 'include_sibling_final_responses', False)
+    setting = agent.include_sibling_final_responses
     if isinstance(setting, str):
       # Assignment and clone() do not validate, and a typo must not mean off.
       setting = parse_setting(setting)
@@ -221,7 +235,7 @@ class SiblingResponseFilter:
     """
     if self._rule_for(event.branch) or event.author == self._agent_name:
       return []
-    parts = _text_parts(event)
+    parts = text_parts(event)
     return parts if parts and not _why_no_answer(event) else []
 
   def why_withheld(self, event: Event) -> str:

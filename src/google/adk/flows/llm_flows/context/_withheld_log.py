@@ -38,13 +38,13 @@ def log_withheld_since_last_reply(
   """
   if not logger.isEnabledFor(logging.DEBUG):
     return
-  active = set(map(id, get_active_events(events)))
+  active_ids = {event.id for event in get_active_events(events)}
   withheld = []
   has_replied = False
   for event in reversed(events):
     if not event.content and not event.error_code and not event.error_message:
       continue
-    if id(event) not in active:
+    if event.id not in active_ids:
       withheld.append((event, 'rewound'))
     elif event.isolation_scope is None and sibling_filter.is_own_branch(
         event.branch

@@ -1,0 +1,333 @@
+# Copyright 2026 Google LLC
+#
+# Licensed under the Apache License, Version 2.0 (the "License");
+# you may not use this file except in compliance with the License.
+# You may obtain a copy of the License at
+#
+#     http://www.apache.org/licenses/LICENSE-2.0
+#
+# Unless required by applicable law or agreed to in writing, software
+# distributed under the License is distributed on an "AS IS" BASIS,
+# WITHOUT WARRANTIES OR CONDITIONS OF ANY KIND, either express or implied.
+# See the License for the specific language governing permissions and
+# limitations under the License.
+
+"""Works out from the session how to send a message, so that it acts once.
+
+A request that the peer has refused would be refused again, so it is not
+repeated. After any other error, such as a gateway's 503, it is still to be sent.
+
+It may have arrived all the same. So each event of a send has a delivery note,
+a dict with these keys, of which a reader needs none:
+  try: The id of the message.
+  answers: The ids of the calls that the message answers.
+  left: Whether those answers left their paused task for a new one.
+  unsent: Whether the message is known not to have reached the peer.
+  key: The message's key, if the peer offers the delivery extension.
+  context: The id of the context that the keyed message went to.
+  run: The run of the agent that sent the keyed message.
+  leave: What a refusal makes later messages leave behind.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+import contextlib
+import dataclasses
+import importlib
+import re
+from typing import Any
+import uuid
+
+from a2a.types import Message
+from a2a.types import Task
+import httpx
+
+from ... import _compat
+from ....events.event import Event
+from ....utils._function_call_names import REQUEST_CONFIRMATION_FUNCTION_CALL_NAME
+from .._stored_reply import StoredReply
+from ._resume import relayed_ids
+from ._resume import Resume
+from ._rewinds import successor_of
+from ._view import PeerView
+from ._view import Record
+
+# The A2A errors that are refusals, with their JSON-RPC codes.
+_REFUSALS = {
+    "InvalidRequestError": -32600,
+    "InvalidParamsError": -32602,
+    "TaskNotFoundError": -32001,
+    "UnsupportedOperationError": -32004,
+    "ContentTypeNotSupportedError": -32005,
+}
+_METHOD_NOT_FOUND = -32601
+# A gateway gives these for reasons that pass, whatever its message says.
+_PASSING_STATUSES = (401, 403, 408, 429)
+
+
+def is_refusal(error: Exception) -> bool:
+  """Whether the request would fail again if it were repeated."""
+  if isinstance(error, UnicodeError):
+    return True
+  if (response := _response_of(error)) is not None:
+    if response.status_code == httpx.codes.REQUEST_ENTITY_TOO_LARGE:
+      return True
+    if _names_task_or_context(response):
+      return True
+  return _is_one_of(error, _REFUSALS)
+
+
+def _is_one_of(error: Exception, codes: dict[str, int]) -> bool:
+  if _compat.IS_A2A_V1:
+    errors = importlib.import_module("a2a.utils.errors")
+    return isinstance(error, tuple(getattr(errors, name) for name in codes))
+  # Each transport of a2a-sdk 0.3 reports the peer's error in its own way.
+  if callable(grpc_details := getattr(error, "details", None)):
+    return str(grpc_details()).partition(":")[0] in codes
+  return getattr(getattr(error, "error", None), "code", None) in codes.values()
+
+
+def _response_of(error: Exception) -> httpx.Response | None:
+  cause = error.__cause__
+  return cause.response if isinstance(cause, httpx.HTTPStatusError) else None
+
+
+def _names_task_or_context(response: httpx.Response) -> bool:
+  """Whether a REST error, which may carry no error code, is about either."""
+  if response.is_client_error and response.status_code not in _PASSING_STATUSES:
+    with contextlib.suppress(
+        httpx.StreamError, AttributeError, KeyError, TypeError, ValueError
+    ):
+      body = response.json()
+      # A server on a2a-sdk 1.x nests the text.
+      text = body.get("message") or body["error"]["message"]
+      return bool(re.search(r"(?i)\b(task|context)\b", text))
+  return False
+
+
+def is_unknown_to_peer(error: Exception) -> bool:
+  """Whether a task was not found, or the peer does not look tasks up."""
+  method = {"MethodNotFoundError": _METHOD_NOT_FOUND}
+  return is_refusal(error) or _is_one_of(error, method)
+
+
+def never_connected(error: Exception) -> bool:
+  return isinstance(error.__cause__, (httpx.ConnectError, httpx.ConnectTimeout))
+
+
+@dataclasses.dataclass(frozen=True)
+class Attempts:
+  """What the session says about earlier tries at sending the same answers."""
+
+  call_ids: frozenset[str]
+  approval_ids: frozenset[str]
+  """The calls that ask for a confirmation, which is given only once."""
+  notes: list[dict[str, Any]]
+  """The notes of the tries that may have arrived."""
+  replied_ids: frozenset[str]
+  """The calls whose answer has had its whole reply."""
+  task_id: str | None
+  """The task that took the last try, or else the paused one."""
+  last_reply: StoredReply
+  """The last whole reply from the paused task."""
+
+  @classmethod
+  def at(cls, resume: Resume, view: PeerView) -> Attempts:
+    names = {
+        r.call.id: r.call.name for r in resume.records if r.call and r.call.id
+    }
+    approval = REQUEST_CONFIRMATION_FUNCTION_CALL_NAME
+    approval_ids = frozenset(i for i in names if names[i] == approval)
+    pause = StoredReply(resume.call_event)
+    last_reply, task_id = None, None
+    notes, replied_ids, unsent = [], set(), set()
+    for event in view.own_events():
+      stored = StoredReply(event)
+      if stored.has_ended and stored.task_id == pause.task_id:
+        last_reply = last_reply or stored
+      if event.id == resume.call_event.id:
+        break
+      note = stored.delivery
+      if not (ids := names.keys() & note.get("answers", ())):
+        continue
+      if note.get("unsent"):
+        unsent.add(note["try"])
+      if stored.has_ended:
+        replied_ids |= ids
+      # A long-running tool can report again once its last report has arrived.
+      if note["try"] not in unsent and ids - (replied_ids - approval_ids):
+        notes.append(note)
+        task_id = task_id or stored.task_id
+    return cls(
+        frozenset(names),
+        approval_ids,
+        notes,
+        frozenset(replied_ids),
+        task_id or pause.task_id,
+        last_reply or pause,
+    )
+
+  def may_have_arrived(self, task: Task | None) -> set[str]:
+    """Returns the ids of the answers that an ADK peer has or may have had."""
+    history = [_compat.a2a_to_dict(m) for m in task and task.history or ()]
+    message_ids = {message.get("messageId") for message in history}
+    ids = {
+        call_id
+        for note in self.notes
+        if not task or note.get("left") or note["try"] in message_ids
+        for call_id in note["answers"]
+    }
+    # A caller that died while it sent an approval has left no note.
+    parts = [part for message in history for part in message.get("parts", ())]
+    ids |= self.approval_ids.intersection(filter(None, map(answered_id, parts)))
+    return ids & self.call_ids
+
+  def is_same_question(self, task: Task) -> bool:
+    """Whether the task still waits as it did when the peer last replied."""
+    then = self.last_reply.response.get("status", {})
+    now = _compat.a2a_to_dict(task.status)
+    return self.last_reply.is_paused and all(
+        then.get(key) == now.get(key) for key in ("state", "message")
+    )
+
+
+def answered_id(part: dict[str, Any]) -> str | None:
+  """Returns the id of the call that a part answers, in its stored form."""
+  if part.get("metadata", {}).get("adk_type") != "function_response":
+    return None
+  call_id: str | None = part.get("data", {}).get("id")
+  return call_id
+
+
+def starts_new_task(pause: Event) -> bool:
+  """Whether text for a paused peer goes to a task of its own.
+
+  An ADK peer keeps its pause in its session. Text in the paused task would end
+  that task, and so would a Stop, while the approval has yet to come.
+  """
+  stored = StoredReply(pause)
+  return stored.is_from_new_executor or (
+      stored.is_from_adk and bool(relayed_ids(pause))
+  )
+
+
+def retried_events(view: PeerView) -> set[str]:
+  """Returns the ids of the events of this run's keyed tries that broke off.
+
+  A retry leaves them out. It then builds the same message, under the same key.
+  """
+  ids = set()
+  for event in view.own_events():
+    stored = StoredReply(event)
+    note = stored.delivery
+    is_retried = note.get("run") == view.run_id and "answers" not in note
+    if stored.has_ended or (stored.response and not is_retried):
+      break
+    if stored.response:
+      ids.add(event.id)
+  return ids
+
+
+def unsettled_try(
+    view: PeerView, *, is_resume: bool = False
+) -> tuple[dict[str, Any] | None, Event | None]:
+  """Returns the note of a keyed try that had no reply, and the reply before it.
+
+  History and answers are keyed apart, as a reply to one settles nothing of the
+  other. History counts as read once its reply has begun.
+  """
+  retried = retried_events(view)
+  found = None
+  for event in view.own_events():
+    stored = StoredReply(event)
+    note = stored.delivery
+    is_same_kind = ("answers" in note) == is_resume
+    has_begun = is_same_kind and stored.response and event.id not in retried
+    if stored.has_ended if is_resume else has_begun:
+      is_settled = found and found["try"] == note.get("try")
+      return None if is_settled else found, event
+    if is_same_kind and "key" in note and not note.get("unsent"):
+      found = found or note
+  return found, None
+
+
+def key_and_context(
+    message: Message, view: PeerView, *, is_resume: bool
+) -> tuple[str, str]:
+  """Returns the key of a message, and the id of the context that it goes to.
+
+  Both stay the same until a reply arrives. They depend only on the session, so
+  that a caller that has died and left no note arrives at them again.
+  """
+  note, reply = unsettled_try(view, is_resume=is_resume)
+  is_afresh = view.sends_current_turn and not view.is_task and not is_resume
+  if note and (not is_afresh or note["run"] == view.run_id):
+    return note["key"], message.context_id if is_resume else note["context"]
+  ctx = view.ctx
+  # The id of an invocation is random, so nobody can guess the context's.
+  invocations = (event.invocation_id for event in ctx.session.events)
+  first = next(
+      (i for i in invocations if i.startswith("e-")), ctx.invocation_id
+  )
+  names = [ctx.app_name, ctx.user_id, ctx.session.id, view.name, view.scope]
+  names += [ctx.branch, reply.id if reply else first]
+  names += [view.run_id] if is_afresh else []
+
+  def derived(purpose: str) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, repr([purpose, *names])))
+
+  key = derived("answers" if is_resume else "history")
+  return key, message.context_id or successor_of(derived("context"), view)
+
+
+LEFT_BEHIND = {
+    "context": "The next message starts a new context, and holds the history.",
+    "files": "The files of this message will not be sent again.",
+    "all": "The content of this message will not be sent again.",
+}
+
+
+def what_to_leave(message: Message, error: Exception) -> str:
+  """Returns the key in `LEFT_BEHIND` of what made the peer refuse a history."""
+  response = _response_of(error)
+  status = None if response is None else response.status_code
+  may_have_expired = message.context_id and status != 413
+  if may_have_expired and re.search(r"(?i)context|session", str(error)):
+    return "context"
+  if any(map(_compat.is_file_part, message.parts)):
+    return "files"
+  return "context" if may_have_expired else "all"
+
+
+def without_refused(
+    records: list[Record], events: Iterable[Event], view: PeerView
+) -> list[Record]:
+  """Returns the records, but for what made the peer refuse a message.
+
+  Args:
+    records: The records of `events`.
+    events: The unsent events, newest first.
+    view: The session.
+  """
+  left: dict[str, str] = {}
+  rule = None
+  for event in events:
+    if event.author == view.name and view.sees(event):
+      stored = StoredReply(event)
+      leave = stored.delivery.get("leave")
+      if stored.response:
+        rule = None
+      elif leave in ("files", "all") and rule != "all":
+        rule = leave
+    elif rule:
+      left[event.id] = rule
+  return [
+      record
+      for record in records
+      if not (rule := left.get(record.event.id))
+      or (
+          rule == "files"
+          and not (record.part.inline_data or record.part.file_data)
+      )
+  ]
