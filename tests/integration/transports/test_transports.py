@@ -6,10 +6,17 @@ from google.adk.a2a import _compat
 from google.adk.a2a.agent.interceptors.new_integration_extension import _NEW_A2A_ADK_INTEGRATION_EXTENSION
 from google.adk.agents import LoopAgent
 from google.adk.agents import SequentialAgent
+from google.adk.agents.remote_a2a_agent import A2AClientError
 from google.adk.apps.app import EventsCompactionConfig
 from google.adk.apps.llm_event_summarizer import LlmEventSummarizer
 from google.adk.workflow import Workflow
 import pytest
+from tests.unittests.a2a.agent.peer_testing_utils import agent
+from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
+from tests.unittests.a2a.agent.peer_testing_utils import Chat
+from tests.unittests.a2a.agent.peer_testing_utils import content
+from tests.unittests.a2a.agent.peer_testing_utils import read_by
+from tests.unittests.a2a.agent.peer_testing_utils import ScriptedModel
 from transport_executors import adk_executor
 from transport_executors import answers
 from transport_executors import ends_in
@@ -17,13 +24,6 @@ from transport_executors import message
 from transport_executors import Scripted
 from transport_servers import BINDINGS
 from transport_servers import Server
-
-from tests.unittests.a2a.agent.peer_testing_utils import agent
-from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
-from tests.unittests.a2a.agent.peer_testing_utils import Chat
-from tests.unittests.a2a.agent.peer_testing_utils import content
-from tests.unittests.a2a.agent.peer_testing_utils import read_by
-from tests.unittests.a2a.agent.peer_testing_utils import ScriptedModel
 
 LINK = 'Sign in at https://example.com/login'
 SIGNED_IN = 'I have answered the request to sign in. Please continue.'
@@ -124,17 +124,16 @@ async def test_approval_after_a_question_runs_an_adk_tool_once(server, is_new):
 
 @pytest.mark.parametrize('state', ['FAILED', 'REJECTED'])
 async def test_failure_is_an_error_and_the_next_turn_works(server, state):
-  """The peer's notice is not the node's output."""
+  """The next node does not run on the peer's notice."""
   fails = ends_in(getattr(_compat, f'TS_{state}'), 'Out of order.')
   await server.start(Scripted(fails, answers('Booked.')))
   chat, outputs = in_workflow(server.remote())
 
-  await chat.say('Book it.')
+  with pytest.raises(A2AClientError, match='Out of order.'):
+    await chat.say('Book it.')
   await chat.say('Try again.')
 
-  (error,) = chat.errors
-  assert 'Out of order.' in error
-  assert list(filter(None, outputs)) == ['Booked.']
+  assert outputs == ['Booked.']
 
 
 async def paused_loop(server, between_rounds=None):
@@ -142,7 +141,7 @@ async def paused_loop(server, between_rounds=None):
   runs = []
   await server.start(adk_executor(approval_agent('peer', runs)))
   critic = agent('critic', 'Again.', before_agent_callback=between_rounds)
-  steps = [server.remote(), critic]
+  steps = [server.remote(continue_on_error=True), critic]
   loop = LoopAgent(name='loop', sub_agents=steps, max_iterations=2)
   chat = Chat(loop, resumable=True)
   await chat.say('Query it.')
@@ -161,7 +160,8 @@ async def test_approval_for_a_lost_task_is_given_up(server):
     assert len(chat.errors) == 1
     assert texts_of(events) == ['Again.', '3 rows', 'Again.']
   else:
-    assert ['Network communication' in e for e in chat.errors] == [True, True]
+    outage, doubt = chat.errors
+    assert 'Network communication' in outage and 'may have run' in doubt
 
 
 async def test_approval_is_sent_again_after_a_gateways_404(server):
@@ -176,6 +176,72 @@ async def test_approval_is_sent_again_after_a_gateways_404(server):
   await chat.approve()
 
   assert (len(chat.errors), runs) == (1, ['peer'])
+
+
+async def test_answer_is_not_repeated_while_its_task_works(server):
+  """The task is looked up. Once it has ended, it is the reply that was lost."""
+  is_booking, may_finish = asyncio.Event(), asyncio.Event()
+
+  async def books(task):
+    await server.until_task_is(task.task_id, _compat.TS_WORKING)
+    is_booking.set()
+    await may_finish.wait()
+    await answers('Booked.')(task)
+
+  asks = ends_in(_compat.TS_INPUT_REQUIRED, 'Which seat?')
+  peer = await server.start(Scripted(asks, books))
+  chat = Chat(server.remote())
+  await chat.say('Book it.')
+  seat = chat.answer_to(result='12A')
+  first_try = asyncio.create_task(chat.say(seat))
+  await is_booking.wait()
+  first_try.cancel()
+  await asyncio.wait([first_try])
+
+  await chat.say(seat)
+  may_finish.set()
+  if server.outlives_its_caller:
+    await server.until_task_is(peer.task_ids[0], _compat.TS_COMPLETED)
+    assert texts_of(await chat.say(seat)) == ['Booked.']
+
+  (error,) = chat.errors
+  assert 'still working' in error and len(peer.messages) == 2
+
+
+async def test_second_yes_does_not_answer_the_next_question(server):
+  questions = 'Book the room?', 'Add the fee?'
+  steps = [ends_in(_compat.TS_INPUT_REQUIRED, text) for text in questions]
+  peer = await server.start(Scripted(*steps))
+  chat = Chat(server.remote())
+  await chat.say('Find a room.')
+  yes = chat.answer_to(result='yes')
+  await chat.say(yes)
+
+  await chat.say(yes)
+
+  (error,) = chat.errors
+  assert 'answered already' in error and len(peer.messages) == 2
+
+
+@unary_only
+async def test_task_that_ends_after_a_sign_in_is_looked_up(server):
+  """The peer goes on by itself, and so refuses the user's response."""
+  signed_in = asyncio.Event()
+
+  async def waits_for_sign_in(task):
+    await task.requires_auth(message(task, LINK))
+    await signed_in.wait()
+    await answers('Booked.')(task)
+
+  peer = await server.start(Scripted(waits_for_sign_in))
+  chat = Chat(server.remote())
+  await chat.say('Book it.')
+  signed_in.set()
+  await server.until_task_is(peer.task_ids[0], _compat.TS_COMPLETED)
+
+  last = await chat.say(chat.answer_to(result='Done.'))
+
+  assert (texts_of(last), chat.errors) == (['Booked.'], [])
 
 
 @streamed_only
@@ -226,8 +292,10 @@ async def test_token_for_a_sign_in_reaches_no_peer_model_or_summary(server):
 
 
 @streamed_only
-@pytest.mark.parametrize('cancels', [True, False])
-async def test_abort_cancels_the_task_only_on_request(server, cancels, caplog):
+@pytest.mark.parametrize('cancels', [None, True, False])
+async def test_abort_cancels_the_task_unless_told_not_to(
+    server, cancels, caplog
+):
   """The run returns while the peer still works."""
   abort, may_finish = asyncio.Event(), asyncio.Event()
 
@@ -244,7 +312,7 @@ async def test_abort_cancels_the_task_only_on_request(server, cancels, caplog):
       abort.set()
   may_finish.set()
 
-  assert peer.cancelled == (peer.task_ids if cancels else [])
+  assert peer.cancelled == ([] if cancels is False else peer.task_ids)
   assert 'could not cancel' not in caplog.text
 
 

@@ -1,5 +1,6 @@
 """Servers of the installed a2a-sdk on loopback, over each of its transports."""
 
+import asyncio
 import contextlib
 import socket
 
@@ -60,6 +61,8 @@ class Server:
     self.streaming = streaming
     self.gateway = Gateway()
     self._cleanup = contextlib.AsyncExitStack()
+    self._states = {}
+    self._has_saved = asyncio.Event()
 
   @property
   def reports_refusals(self):
@@ -67,6 +70,11 @@ class Server:
     return _compat.IS_A2A_V1 or not (
         self.transport == 'rest' and self.streaming
     )
+
+  @property
+  def outlives_its_caller(self):
+    """Whether a task does. Unary gRPC on 0.3 stops saving it on a hang-up."""
+    return _compat.IS_A2A_V1 or self.transport != 'grpc' or self.streaming
 
   async def start(self, executor):
     """Starts serving, and returns the executor."""
@@ -79,6 +87,12 @@ class Server:
 
   async def close(self):
     await self._cleanup.aclose()
+
+  async def until_task_is(self, task_id, state):
+    """Waits until a look-up would find the task in that state."""
+    while self._states.get(task_id) != state:
+      self._has_saved.clear()
+      await self._has_saved.wait()
 
   def lose_tasks(self):
     """Forgets every task, as a server does when it restarts."""
@@ -116,9 +130,16 @@ class Server:
 
   def _handler_arguments(self):
     card = {'agent_card': self.card} if _compat.IS_A2A_V1 else {}
-    return dict(
-        agent_executor=self._executor, task_store=InMemoryTaskStore(), **card
-    )
+    states, has_saved = self._states, self._has_saved
+
+    class Store(InMemoryTaskStore):
+
+      async def save(self, task, *args, **kwargs):
+        await super().save(task, *args, **kwargs)
+        states[task.id] = task.status.state
+        has_saved.set()
+
+    return dict(agent_executor=self._executor, task_store=Store(), **card)
 
   def _make_handler(self, url):
     self.card = _compat.build_agent_card(
