@@ -1,8 +1,9 @@
 """An agent that moves behind A2A reads, and gives its caller, the same facts.
 
 Each scenario runs twice: with the agent named `twin` at home, and behind a
-loopback server. Every model, every function node and the caller must get the
-same markers both times, but for the differences in `twin_exceptions.py`.
+loopback server. The same models, tools and function nodes must run both times.
+They and the caller must get the same markers, but for the differences in
+`twin_exceptions.py`.
 
     pytest tests/integration/twin --twin-seeds=2000
 """

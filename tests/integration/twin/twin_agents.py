@@ -16,18 +16,21 @@ from google.adk.tools.agent_tool import AgentTool
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.workflow import FunctionNode
 from google.adk.workflow import JoinNode
+from google.adk.workflow import RetryConfig
 from google.adk.workflow import Workflow
 from google.genai import types
 from pydantic import BaseModel
 from twin_scenarios import LOOP_ROUNDS
 from twin_scenarios import TWIN
 from twin_stage import markers_in
+from twin_stage import Outage
 
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import content
 from tests.unittests.a2a.agent.peer_testing_utils import transfer
 
 _FAILURE = {'error_code': 'UNAVAILABLE', 'error_message': 'An outage.'}
+_RETRY = RetryConfig(max_attempts=2, initial_delay=0)
 
 
 class _Request(BaseModel):
@@ -49,6 +52,8 @@ class _Model(BaseLlm):
     parts = self._parts(step, target)
     if self.server:
       await self.server.model_writes()
+      if step == 'raises':
+        raise Outage()
     elif self.node in self.stage.scenario.twin.children:
       pass
     elif name != TWIN:
@@ -57,7 +62,7 @@ class _Model(BaseLlm):
     elif step not in ('tool', 'narrated', 'delegate'):
       if outage := await self.stage.twin_replies():
         if outage != 'stop':
-          yield LlmResponse(**_FAILURE)
+          raise Outage()
         return
     yield LlmResponse(content=content('model', *parts))
 
@@ -68,6 +73,8 @@ class _Model(BaseLlm):
     match step:
       case 'answer' | 'lost' | 'late':
         return [mark(step)]
+      case 'raises':
+        return []
       case 'thought':
         return [types.Part(text=mark('thought'), thought=True), mark('answer')]
       case 'tool':
@@ -90,25 +97,37 @@ class _Model(BaseLlm):
 class _LocalTwin(LlmAgent):
   """An LlmAgent that suffers the outages of a peer.
 
-  At a 503 it does not get to run, and any failure closes its delegation. When
-  it is stopped it ends with an empty event, since the runner of a shell agent
-  notices the stop only at the next event.
+  At a 503 it does not get to run. A failure is an error event, closes its
+  delegation, and is raised only where a step could follow. When it is stopped
+  it ends with an empty event, since the runner of a shell agent notices the
+  stop only at the next event.
   """
 
   async def _run_impl(self, *, ctx, node_input):
     async for event in super()._run_impl(ctx=ctx, node_input=node_input):
       if self.mode == 'task' and event.error_code:
-        ctx.output = {'error': event.error_message}
+        visit = self.model.stage.transcript.visits[-1]
+        # An answer that has had no reply can be given again.
+        if visit.pause != 'answered' or visit.outage == 'raises':
+          ctx.output = {'error': event.error_message}
       yield event
 
   async def _run_async_impl(self, ctx):
-    if self.model.stage.outage == '503':
-      await self.model.stage.twin_replies()
+    stage = self.model.stage
+    try:
+      if stage.outage == '503':
+        await stage.twin_replies()
+        raise Outage()
+      async for event in super()._run_async_impl(ctx):
+        yield event
+    except Outage:
       yield self._event(ctx, **_FAILURE)
-      return
-    async for event in super()._run_async_impl(ctx):
-      yield event
-    if ctx.is_aborted and self.model.stage.scenario.root.is_shell:
+      if stage.failure_raises:
+        raise
+      if stage.scenario.continue_on_error and ctx.is_resumable:
+        ctx.set_agent_state(self.name, end_of_agent=True)
+        yield self._create_agent_state_event(ctx)
+    if ctx.is_aborted and stage.scenario.root.is_shell:
       yield self._event(ctx)
 
   def _event(self, ctx, **fields):
@@ -153,6 +172,14 @@ async def _leave(node_input: Any = None):
   return node_input
 
 
+def _decide(node_input: Any = None):
+  return {'verdict': str(node_input).replace('.answer.', '.verdict.')}
+
+
+def _deciding(agent):
+  return Workflow(name='deciding', edges=[('START', agent, _decide)])
+
+
 class Builder:
   """With a server, the twin is hosted there and a RemoteA2aAgent stands in."""
 
@@ -160,7 +187,9 @@ class Builder:
     self._stage = stage
     self._server = server
     if server:
-      server.host(self._llm_agent(stage.scenario.twin, is_served=True), stage)
+      twin = stage.scenario.twin
+      agent = self._llm_agent(twin, is_served=True)
+      server.host(_deciding(agent) if twin.decides else agent, stage)
 
   def build(self, node):
     if node.name == TWIN and self._server:
@@ -168,9 +197,12 @@ class Builder:
           TWIN,
           streamed=self._stage.scenario.streamed,
           cancel_on_abort=self._stage.scenario.cancel_on_abort,
+          continue_on_error=self._stage.scenario.continue_on_error,
           mode='task' if node.kind == 'task' else None,
           **self._settings(node),
       )
+    if node.decides:
+      return _deciding(self._llm_agent(node))
     if node.script:
       return self._llm_agent(node)
     if node.kind in ('workflow', 'cycle'):
@@ -181,10 +213,16 @@ class Builder:
         'name': node.name,
         'sub_agents': [self.build(child) for child in node.children],
     }
+    if node.kind != 'parallel':
+      fields['before_agent_callback'] = self._note_shell
     if node.kind == 'loop':
       return LoopAgent(max_iterations=LOOP_ROUNDS, **fields)
     shells = {'sequence': SequentialAgent, 'parallel': ParallelAgent}
     return shells[node.kind](**fields)
+
+  def _note_shell(self, callback_context):
+    stage = self._stage
+    stage.last_turn_of_shell[callback_context.agent_name] = stage.turn
 
   def _settings(self, node):
     async def wait_to_start(callback_context):
@@ -193,17 +231,27 @@ class Builder:
     settings = {'before_agent_callback': wait_to_start}
     if node.siblings:
       settings['include_sibling_final_responses'] = node.siblings
-    if node.contents != 'default':
+    # As a node, a peer has to ask for the conversation that a chat agent gets.
+    is_chat_node = node.name == TWIN and self._is_node(node)
+    if node.contents == 'none' or (node.contents and is_chat_node):
       settings['include_contents'] = node.contents
+    if node.retries:
+      settings['retry_config'] = _RETRY
     if node.output_key:
       settings['output_key'] = node.output_key
     return settings
 
+  def _is_node(self, node):
+    holders = self._stage.scenario.holders_of(node.name)
+    return holders[-1].kind in ('workflow', 'cycle', 'fan')
+
   def _llm_agent(self, node, is_served=False):
     async def look_up(key: str):
+      self._stage.record(f'look_up of {node.name}', [key])
       return {'found': self._stage.mark(node.name, 'result')}
 
     async def pay(key: str):
+      self._stage.record(f'pay of {node.name}', [key])
       self._stage.transcript.payments.append(key)
       return {'paid': self._stage.mark(node.name, 'receipt')}
 
@@ -264,5 +312,7 @@ class Builder:
   def _workflow_node(self, node):
     built = self.build(node)
     if node.kind == 'chat' and isinstance(built, LlmAgent):
-      return _ChatNode(name=node.name, agent=built)
+      return _ChatNode(
+          name=node.name, agent=built, retry_config=built.retry_config
+      )
     return built

@@ -48,7 +48,8 @@ class Difference:
 
   @property
   def turn_of_marker(self):
-    return next(r.turn for r in self.home.readings if self.marker in r.markers)
+    turns = (r.turn for r in self.home.readings if self.marker in r.markers)
+    return next(turns, self.local.turn)
 
   @property
   def surplus(self):
@@ -98,6 +99,23 @@ def _comparable(scenario, home, rules):
   return min((point.first_reading for point in points), default=None)
 
 
+def _secrets_read_by_siblings(scenario, transcript):
+  """Yields each reading of tool data from another arm of a parallel group."""
+  arms = {
+      node.name: (group.name, arm.name)
+      for group in scenario.root.walk()
+      if group.kind in ('parallel', 'fan')
+      for arm in group.children
+      for node in arm.walk()
+  }
+  for reading in transcript.readings:
+    for marker in reading.markers:
+      ours, theirs = arms.get(reading.reader), arms.get(author_of(marker))
+      are_siblings = ours and theirs and ours[0] == theirs[0] and ours != theirs
+      if are_siblings and kind_of(marker) in ('argument', 'result', 'receipt'):
+        yield f"{reading.reader} reads its sibling's {marker}"
+
+
 def compare(scenario, home, away, rules=RULES):
   """Returns the differences that none of the rules accounts for."""
   faults = []
@@ -118,6 +136,7 @@ def compare(scenario, home, away, rules=RULES):
       difference = Difference(fault, marker, local, remote, scenario, home)
       if not _is_intended(difference, rules):
         faults.append(difference)
+  faults[:0] = _secrets_read_by_siblings(scenario, away)
   for payment in dict.fromkeys(away.payments):
     if away.payments.count(payment) > 1:
       faults.insert(0, f'the peer paid {payment} more than once')

@@ -22,6 +22,12 @@ def _lone_node(*steps):
   return Node('single_turn', TWIN, (*steps, 'answer'), contents='none')
 
 
+def _node(*steps, **settings):
+  """Returns the twin as a workflow node that leaves `include_contents` unset."""
+  script = (*steps, 'answer')
+  return Node('single_turn', TWIN, script, contents=None, **settings)
+
+
 def _other(*steps):
   return Node('chat', 'other', (*steps, 'answer'))
 
@@ -39,6 +45,7 @@ def _failing(turn, outage):
 
 
 _FUNCTION = Node('function', 'function')
+_LAST = Node('function', 'last')
 _ASK = Node('ask', 'ask')
 
 # The twin reads and gives the same in each of these.
@@ -82,6 +89,26 @@ ALIKE = {
         _group('workflow', _group('sequence', _other()), _lone_node()),
         (_TEXT,),
     ),
+    'a node that is retried after a 503': Scenario(
+        _group('workflow', _FUNCTION, _node('tool', retries=True), _LAST),
+        (_failing(_TEXT, '503'), _TEXT),
+    ),
+    'a summary beside a parallel peer': Scenario(
+        _group(
+            'parallel',
+            _twin('tool'),
+            _other('tool'),
+            Node('chat', 'third', ('answer',)),
+        ),
+        (_TEXT, _TEXT),
+        compacts=True,
+    ),
+    'a resume after a peer that may fail': Scenario(
+        _group('workflow', _twin(), _ASK, _FUNCTION),
+        (_failing(_TEXT, '503'), _ANSWER),
+        resumable=True,
+        continue_on_error=True,
+    ),
     'a task within a task': Scenario(
         _router(
             Node(
@@ -105,7 +132,10 @@ ALIKE_ON_BOTH_EXECUTORS = {
     'a stop that cancels the peer': Scenario(
         _group('sequence', _twin(), _other()),
         (_failing(_TEXT, 'stop'), _TEXT),
-        cancel_on_abort=True,
+    ),
+    'a served workflow that fails, and then decides': Scenario(
+        _group('workflow', _FUNCTION, _node(decides=True), _LAST),
+        (_failing(_TEXT, 'raises'), _TEXT),
     ),
     'a stop that closes a delegation': Scenario(
         _router(Node('task', TWIN, ('finish',)), steps=(f'delegate {TWIN}',)),
@@ -153,6 +183,7 @@ DIFFERENT = {
         ),
         (_TEXT, _failing(Turn('decline'), '503')),
         resumable=True,
+        continue_on_error=True,
         streamed=False,
     ),
     'siblings_work_on_while_a_stopped_unary_peer_is_awaited': Scenario(
@@ -172,11 +203,7 @@ DIFFERENT = {
     'narration_is_not_replayed_after_a_rewind': Scenario(
         _group('sequence', _twin('narrated tool')), (_TEXT, _TEXT, _REWIND)
     ),
-    'a_lost_reply_is_not_replayed_after_a_rewind': Scenario(
-        _group('sequence', _twin('approval')),
-        (_TEXT, _failing(_ANSWER, 'lost'), _TEXT, _REWIND),
-    ),
-    'a_request_whose_reply_was_lost_is_sent_again': Scenario(
+    'a_peer_remembers_an_answer_that_was_lost': Scenario(
         _group('sequence', _twin()), (_TEXT, _failing(_TEXT, 'lost'), _TEXT)
     ),
     'a_paused_task_keeps_its_turns_without_contents': Scenario(
@@ -187,7 +214,9 @@ DIFFERENT = {
         resumable=True,
     ),
     'a_stopped_peer_finishes_its_work': Scenario(
-        _group('sequence', _twin()), (_failing(_TEXT, 'stop'), _TEXT)
+        _group('sequence', _twin()),
+        (_failing(_TEXT, 'stop'), _TEXT),
+        cancel_on_abort=False,
     ),
     'a_shell_agent_waits_for_a_stopped_unary_peer': Scenario(
         _group('sequence', _twin()), (_failing(_TEXT, 'stop'),), streamed=False
@@ -202,23 +231,22 @@ DIFFERENT = {
     'a_peer_is_not_called_without_news': Scenario(
         _group('loop', _twin()), (_TEXT,)
     ),
-    'a_task_that_moved_on_unseen_refuses_its_resume': Scenario(
-        _group('loop', _twin('approval'), _other()),
-        (_TEXT, _failing(_ANSWER, 'lost')),
-        resumable=True,
+    'a_peer_is_sent_the_history_and_no_summary': Scenario(
+        _group('parallel', _twin(), _other()), (_TEXT, _TEXT), compacts=True
     ),
-    'a_failed_resume_is_repeated_without_contents': Scenario(
-        _group('loop', _twin('question', contents='none'), _other()),
-        (_TEXT, _failing(_ANSWER, '503')),
-        resumable=True,
+    'a_first_node_keeps_its_conversation': Scenario(
+        _group('workflow', _node()), (_TEXT, _TEXT)
     ),
-    'a_retried_round_takes_the_resume_of_a_later_one': Scenario(
-        _group('cycle', _FUNCTION, _lone_node('approval')),
-        (_failing(_TEXT, '503'), _ANSWER),
+    'a_retried_node_is_sent_its_input_again': Scenario(
+        _group('workflow', _FUNCTION, _node(retries=True)),
+        (_failing(_TEXT, 'raises'),),
     ),
-    'a_failed_peer_runs_again_on_a_resume': Scenario(
-        _group('workflow', _twin(), _ASK, _FUNCTION),
-        (_failing(_TEXT, 'lost'), _ANSWER),
-        resumable=True,
+    'a_retry_gets_the_reply_that_was_lost': Scenario(
+        _group('workflow', _FUNCTION, _node(retries=True)),
+        (_failing(_TEXT, 'lost'),),
+    ),
+    'a_context_with_a_lost_reply_outlives_a_rewind': Scenario(
+        _group('sequence', _twin()),
+        (_TEXT, _failing(_TEXT, 'lost'), _TEXT, _REWIND),
     ),
 }

@@ -36,12 +36,6 @@ def _with_history(visits):
   return [v for v in visits if v.requests and v.pause != 'answered']
 
 
-def _reply_never_came(scenario, visit):
-  """Whether the peer got the request, and the caller nothing of its reply."""
-  is_abandoned = not scenario.streamed and not scenario.root.is_shell
-  return visit.outage == 'lost' or (visit.outage == 'stop' and is_abandoned)
-
-
 def a_peer_keeps_its_work_to_itself(d):
   """Other agents get a peer's answer, but not the tool calls that led to it."""
   inside = [node.name for node in d.scenario.twin.walk()]
@@ -102,9 +96,12 @@ def a_late_answer_hides_what_came_with_a_side_question(d):
   """
   if not _twin_has_less(d) or d.visits[-1].pause != 'answered':
     return False
-  sent = [v.requests[0] for v in _with_history(d.visits) if v.pause == 'open']
   is_shared = d.kind == 'answer' and d.author != TWIN
-  return is_shared and any(d.marker in request for request in sent)
+  return any(
+      d.marker in visit.requests[0] and (is_shared or visit.outage == 'stop')
+      for visit in _with_history(d.visits)
+      if visit.pause == 'open'
+  )
 
 
 def a_turn_begins_earlier_without_a_peers_work(d):
@@ -121,31 +118,41 @@ def narration_is_not_replayed_after_a_rewind(d):
   return _is_missing_from_replay(d) and d.kind == 'narration'
 
 
-def a_lost_reply_is_not_replayed_after_a_rewind(d):
-  """A result that never reached the caller is only in the old context."""
-  if not _is_missing_from_replay(d) or d.kind != 'receipt':
-    return False
-  first = next(v for v in d.visits if any(d.marker in r for r in v.requests))
-  return first.outage in ('lost', 'stop')
+def a_peer_remembers_an_answer_that_was_lost(d):
+  """It cannot know that its reply did not arrive."""
+  return _twin_has_more(d) and d.kind == 'lost'
 
 
-def a_request_whose_reply_was_lost_is_sent_again(d):
-  """The caller cannot know that it arrived, and the peer remembers it."""
-  if not _twin_has_more(d):
+def a_peer_is_sent_the_history_and_no_summary(d):
+  """A summary holds what every branch said, and blurs who said it."""
+  is_compacted = d.scenario.compacts and d.local.turn > 0
+  is_affected = d.reader == TWIN and d.fault in ('loss', 'unquoted')
+  if not is_compacted or d.turn_of_marker == d.local.turn:
     return 0
-  copies = 0
-  for visit in d.visits[:-1]:
-    was_read = any(d.marker in request for request in visit.requests)
-    if _reply_never_came(d.scenario, visit):
-      copies += was_read or d.kind == 'lost'
-    elif was_read and visit.pause != 'answered':
-      break
-  return copies
+  # A call that waits is both summarized and kept, and a peer's comes only once.
+  return (
+      d.surplus if d.fault == 'duplicate' and d.reader != TWIN else is_affected
+  )
+
+
+def a_first_node_keeps_its_conversation(d):
+  """Left unset, `include_contents` is 'none' only for an input of its own."""
+  twin = d.scenario.twin
+  is_first = d.scenario.parent_of_twin.children[0] == twin
+  return twin.contents is None and is_first and _twin_has_more(d)
+
+
+def a_retried_node_is_sent_its_input_again(d):
+  """It keeps its context, so that the peer knows which of its tools have run."""
+  if not d.scenario.twin.retries or not _twin_has_more(d):
+    return 0
+  failed = [v for v in d.visits[:-1] if v.outage == 'raises' and v.requests]
+  return sum(d.marker in visit.requests[-1] for visit in failed)
 
 
 def a_paused_task_keeps_its_turns_without_contents(d):
-  """With `include_contents='none'`, text still goes on with a paused task."""
-  if not _twin_has_more(d) or d.scenario.twin.contents != 'none':
+  """A peer that is sent only the current turn stays in a context that waits."""
+  if not _twin_has_more(d) or d.scenario.twin.contents == 'default':
     return 0
   start = max(i for i, visit in enumerate(d.visits) if not visit.pause)
   visits = d.visits[start:]
@@ -157,7 +164,7 @@ def a_paused_task_keeps_its_turns_without_contents(d):
 
 def a_stopped_peer_finishes_its_work(d):
   """Unless it is cancelled, it remembers an answer that nobody heard."""
-  is_cancelled = d.scenario.streamed and d.scenario.cancel_on_abort
+  is_cancelled = d.scenario.streamed and d.scenario.cancel_on_abort is not False
   return _twin_has_more(d) and d.kind == 'late' and not is_cancelled
 
 
@@ -184,59 +191,26 @@ def a_peer_is_not_called_without_news(scenario, home):
       yield visit
 
 
-def a_task_that_moved_on_unseen_refuses_its_resume(scenario, home):
-  """After a lost reply, the caller sees a pause that the peer has left."""
-  has_moved_on = left_no_trace = False
-  for visit in home.visits:
-    if has_moved_on and (visit.pause == 'answered' or left_no_trace):
+def a_retry_gets_the_reply_that_was_lost(scenario, home):
+  """The peer has acted, so it repeats its reply and does not run again."""
+  twin, resumed = scenario.twin, {answer.turn for answer in home.answers}
+  for lost, visit in itertools.pairwise(home.visits):
+    if lost.turn == visit.turn:
+      is_retry = twin.retries or twin.contents != 'default' or lost.pause
+    else:
+      is_retry = visit.turn in resumed and visit.pause != 'answered'
+    if lost.outage == 'lost' and is_retry:
       yield visit
-    if visit.outage != '503':
-      has_moved_on = visit.outage and visit.pause
-    # Without an error event, even the user's text goes to that task.
-    left_no_trace = visit.outage == 'stop' and _reply_never_came(
-        scenario, visit
+
+
+def a_context_with_a_lost_reply_outlives_a_rewind(scenario, home):
+  """Only that context knows that it has acted, so it is not left for a new one."""
+  for lost, rewound in itertools.pairwise(home.visits):
+    is_unheard = lost.outage == 'lost' or (
+        lost.outage == 'stop' and not scenario.streamed
     )
-  # After a stopped side question, even a local agent may not take the answer.
-  stops = [
-      v.turn for v in home.visits if (v.outage, v.pause) == ('stop', 'open')
-  ]
-  for answer in home.answers:
-    if answer.author == TWIN and any(
-        answer.began < t < answer.turn for t in stops
-    ):
-      yield answer
-
-
-def a_failed_resume_is_repeated_without_contents(scenario, home):
-  """A local agent with `include_contents='none'` drops it in the next round."""
-  for failed, visit in itertools.pairwise(home.visits):
-    is_retry = failed.turn == visit.turn and visit.pause == 'answered'
-    if is_retry and failed.outage and scenario.twin.contents == 'none':
-      yield visit
-
-
-def a_retried_round_takes_the_resume_of_a_later_one(scenario, home):
-  """A resume belongs to the agent, not to one of its runs as a node."""
-  if scenario.twin.kind != 'single_turn':
-    return
-  for answer in home.answers:
-    visits = [v for v in home.visits if answer.began <= v.turn < answer.turn]
-    if answer.author == TWIN and any(v.outage and not v.pause for v in visits):
-      yield answer
-
-
-def a_failed_peer_runs_again_on_a_resume(scenario, home):
-  """A resumable app retries it, but takes a failed LlmAgent for done."""
-  retrying = ('workflow', 'cycle', 'fan', 'parallel')
-  if not scenario.resumable or scenario.parent_of_twin.kind not in retrying:
-    return
-  for answer in home.answers:
-    visits = [v for v in home.visits if answer.began <= v.turn < answer.turn]
-    # An answer for the twin runs it again on both sides.
-    if any(v.outage and v.pause != 'answered' for v in visits) or (
-        visits and visits[-1].outage and answer.author != TWIN
-    ):
-      yield answer
+    if is_unheard and rewound.rewound_in not in (None, lost.rewound_in):
+      yield from (v for v in home.visits if v.turn >= rewound.rewound_in)
 
 
 def a_stop_always_closes_a_peers_delegation(scenario, home):
@@ -257,7 +231,8 @@ def a_peer_gets_its_answer_during_anothers_delegation(scenario, home):
   tasks = [n.name for n in scenario.root.walk() if n.kind == 'task']
   for visit in home.visits:
     earlier = [r.reader for r in home.readings[: visit.first_reading]]
-    agents = [name for name in earlier if name not in ('caller', 'state')]
+    names = [node.name for node in scenario.root.walk()]
+    agents = [name for name in earlier if name in names]
     if visit.pause == 'answered' and agents[-1] in tasks:
       if scenario.twin.kind != 'task':
         yield visit
@@ -272,8 +247,10 @@ EXCEPTIONS = (
     a_late_answer_hides_what_came_with_a_side_question,
     a_turn_begins_earlier_without_a_peers_work,
     narration_is_not_replayed_after_a_rewind,
-    a_lost_reply_is_not_replayed_after_a_rewind,
-    a_request_whose_reply_was_lost_is_sent_again,
+    a_peer_remembers_an_answer_that_was_lost,
+    a_peer_is_sent_the_history_and_no_summary,
+    a_first_node_keeps_its_conversation,
+    a_retried_node_is_sent_its_input_again,
     a_paused_task_keeps_its_turns_without_contents,
     a_stopped_peer_finishes_its_work,
     a_shell_agent_waits_for_a_stopped_unary_peer,
@@ -281,10 +258,8 @@ EXCEPTIONS = (
 )
 PARTINGS = (
     a_peer_is_not_called_without_news,
-    a_task_that_moved_on_unseen_refuses_its_resume,
-    a_failed_resume_is_repeated_without_contents,
-    a_retried_round_takes_the_resume_of_a_later_one,
-    a_failed_peer_runs_again_on_a_resume,
+    a_retry_gets_the_reply_that_was_lost,
+    a_context_with_a_lost_reply_outlives_a_rewind,
     a_stop_always_closes_a_peers_delegation,
     siblings_work_on_while_a_stopped_unary_peer_is_awaited,
     a_peer_gets_its_answer_during_anothers_delegation,

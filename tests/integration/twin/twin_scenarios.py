@@ -25,8 +25,11 @@ class Node:
     script: What the model does at each call, over and over.
     children: Sub-agents or nodes.
     siblings: The agent's `include_sibling_final_responses`.
-    contents: The agent's `include_contents`.
+    contents: The agent's `include_contents`, or None to leave it unset.
     output_key: The agent's `output_key`.
+    retries: Whether the node has a `retry_config`.
+    decides: Whether the twin is a workflow, in which a function follows the
+      model and gives the output.
   """
 
   kind: str
@@ -34,8 +37,10 @@ class Node:
   script: tuple[str, ...] = ()
   children: tuple[Node, ...] = ()
   siblings: bool | str = False
-  contents: str = 'default'
+  contents: str | None = 'default'
   output_key: str | None = None
+  retries: bool = False
+  decides: bool = False
 
   @property
   def is_shell(self):
@@ -56,6 +61,7 @@ class Node:
       line += f'; include_contents={self.contents!r}'
     if self.output_key:
       line += f'; output_key={self.output_key!r}'
+    line += '; retries' * self.retries + '; decides' * self.decides
     yield line
     for child in self.children:
       yield from (f'  {line}' for line in child.lines())
@@ -71,7 +77,8 @@ class Turn:
       twin in a later turn. With none open, the user types text.
     rewind: How many turns to take back first.
     outage: What befalls the twin's first run: a `503`, a reply that is `lost`,
-      or a `stop`, which the user presses while its model is writing.
+      a model that `raises`, or a `stop`, which the user presses while its model
+      is writing.
     stops_later: Whether the user presses Stop once the twin has replied, while
       another agent's model is writing.
   """
@@ -95,7 +102,9 @@ class Scenario:
   streamed: bool = True
   new_executor: bool = False
   restarts: bool = False
-  cancel_on_abort: bool = False
+  cancel_on_abort: bool | None = None
+  continue_on_error: bool = False
+  compacts: bool = False
 
   @property
   def twin(self):
@@ -105,6 +114,14 @@ class Scenario:
   def parent_of_twin(self):
     return next(node for node in self.root.walk() if self.twin in node.children)
 
+  def holders_of(self, name):
+    """Returns the nodes around the one with that name, outermost first."""
+    return [
+        node
+        for node in self.root.walk()
+        if node.name != name and name in [each.name for each in node.walk()]
+    ]
+
   def __str__(self):
     settings = (
         'resumable' if self.resumable else 'not resumable',
@@ -112,6 +129,8 @@ class Scenario:
         'new executor' if self.new_executor else 'legacy executor',
         'SQLite, restarted every turn' if self.restarts else 'in memory',
         f'cancel_on_abort={self.cancel_on_abort}',
+        f'continue_on_error={self.continue_on_error}',
+        'compacted every turn' if self.compacts else 'never compacted',
     )
     return '\n'.join([', '.join(settings), *self.root.lines()])
 
@@ -177,15 +196,19 @@ class _Generator:
 
   def scenario(self):
     self._numbers = itertools.count(1)
+    root = self._root(twin=True, depth=2)
+    must_raise = any(node.retries or node.decides for node in root.walk())
     return Scenario(
-        root=self._root(twin=True, depth=2),
+        root=root,
         turns=self._turns(),
         timing=self._random.randrange(1000),
         resumable=self._chance(0.5),
         streamed=self._chance(0.5),
         new_executor=self._chance(0.5),
         restarts=self._chance(0.2),
-        cancel_on_abort=self._chance(0.5),
+        cancel_on_abort=self._pick(None, None, True, False),
+        continue_on_error=self._chance(0.3) and not must_raise,
+        compacts=self._chance(0.2),
     )
 
   def _chance(self, probability):
@@ -221,7 +244,7 @@ class _Generator:
     return Turn(on_pause, stops_later=self._chance(0.1))
 
   def _outage(self):
-    return self._pick('503', 'lost', 'stop')
+    return self._pick('503', 'lost', 'raises', 'stop')
 
   def _output_key(self, twin):
     return OUTPUT_KEY if twin and self._chance(0.5) else None
@@ -318,6 +341,20 @@ class _Generator:
     if not twin and kind in ('function', 'ask'):
       return Node(kind, self._name(kind))
     agent = self._chat(twin)
+    if twin:
+      agent = dataclasses.replace(agent, retries=self._chance(0.4))
+    if twin and self._chance(0.4):
+      return self._after_a_function(agent)
     if kind == 'single_turn' or agent.contents == 'none':
       return dataclasses.replace(agent, kind='single_turn', contents='none')
     return agent
+
+  def _after_a_function(self, agent):
+    """Returns a workflow in which a node with default settings has an input."""
+    agent = dataclasses.replace(
+        agent, kind='single_turn', contents=None, siblings=False
+    )
+    if self._chance(0.5):
+      agent = dataclasses.replace(agent, decides=True, output_key=None)
+    first = Node('function', self._name('function'))
+    return Node('workflow', self._name('workflow'), children=(first, agent))

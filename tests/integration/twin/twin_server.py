@@ -8,12 +8,12 @@ import threading
 
 from a2a.client import A2ACardResolver
 from a2a.client import ClientFactory
-from a2a.server.agent_execution import AgentExecutor
 from google.adk.a2a import _compat
 from google.adk.a2a.executor.a2a_agent_executor import A2aAgentExecutor
 from google.adk.a2a.utils.agent_to_a2a import to_a2a
 from google.adk.agents import LlmAgent
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
+from google.adk.apps.app import App
 from google.adk.runners import InMemoryRunner
 import httpx
 from starlette.responses import Response
@@ -22,8 +22,11 @@ from tests.unittests.a2a.agent.peer_testing_utils import CARD_PATH
 from tests.unittests.a2a.agent.peer_testing_utils import Peer
 
 
-class _CurrentExecutor(AgentExecutor):
-  """Hands each request to the executor of the scenario in progress."""
+class _CurrentExecutor(A2aAgentExecutor):
+  """Hands each request to the executor of the scenario in progress.
+
+  It derives from ADK's executor, so that the card offers what that one does.
+  """
 
   def __init__(self):
     self.executor = None
@@ -106,10 +109,11 @@ class _Network(httpx.AsyncHTTPTransport):
     if request.method != 'POST':
       return await super().handle_async_request(request)
     method = json.loads(request.content)['method'].lower()
-    if 'cancel' in method:
-      return await self._whole_response(request)
-    self.stage.transcript.streamed.add('stream' in method)
     self.peer.is_down = self.stage.outage == '503'
+    if 'message' not in method and not self.peer.is_down:
+      return await self._whole_response(request)
+    if 'message' in method:
+      self.stage.transcript.streamed.add('stream' in method)
     if self.stage.outage == 'stop' and 'stream' in method:
       return await self._stopped_response(request)
     response = await self._whole_response(request)
@@ -173,7 +177,7 @@ class Server:
   def host(self, agent, stage):
     self._network.stage = stage
     self._current.executor = A2aAgentExecutor(
-        runner=InMemoryRunner(agent),
+        runner=InMemoryRunner(app=App(name='served', root_agent=agent)),
         force_new_version=stage.scenario.new_executor,
     )
 

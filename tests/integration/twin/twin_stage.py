@@ -15,6 +15,10 @@ from twin_scenarios import TWIN
 _QUOTE = re.compile(f'{QUOTED_CONTENT_BEGIN}\n.*?\n{QUOTED_CONTENT_END}', re.S)
 
 
+class Outage(Exception):
+  """What the twin's model raises when it is down."""
+
+
 def markers_in(value):
   return re.findall(r'<\w+\.\w+\.\d+>', str(value))
 
@@ -57,8 +61,8 @@ class Reading:
   """What one reader was given on one occasion.
 
   Attributes:
-    reader: A model's agent, a function node, `caller` for a turn's events, or
-      `state` for what the twin's `output_key` holds after a turn.
+    reader: A model's agent, a function node, a tool, `caller` for a turn's
+      events, or `state` for what the twin's `output_key` holds after a turn.
     turn: The index of the user's turn.
     visits: How many runs of the twin had begun.
     markers: In the order read.
@@ -114,18 +118,35 @@ class Stage:
     self.abort_signal = None
     self.node_input = None
     self.twin_pause = None
+    self.last_turn_of_shell = {}
     self.model_calls = collections.Counter()
     self._twin_branch = None
     self._twin_replied_in = None
     self._marked = collections.Counter()
+
+  @property
+  def failure_raises(self):
+    """Whether a step could follow the twin, and is not meant to.
+
+    The Runner of a shell agent can give an answer straight to the twin.
+    """
+    scenario = self.scenario
+    if scenario.continue_on_error or scenario.twin.kind in ('task', 'tool'):
+      return False
+    return any(
+        node.kind in ('workflow', 'cycle')
+        or (node.kind in ('sequence', 'loop') and not scenario.root.is_shell)
+        or self.last_turn_of_shell.get(node.name) == self.turn
+        for node in scenario.holders_of(TWIN)
+    )
 
   def mark(self, author, kind):
     self._marked[author, kind] += 1
     return f'<{author}.{kind}.{self._marked[author, kind]}>'
 
   def next_step(self, node):
-    if node.name == TWIN and self.outage in ('lost', 'stop'):
-      return 'lost' if self.outage == 'lost' else 'late'
+    if node.name == TWIN and self.outage in ('lost', 'raises', 'stop'):
+      return 'late' if self.outage == 'stop' else self.outage
     self.model_calls[node.name] += 1
     step = node.script[(self.model_calls[node.name] - 1) % len(node.script)]
     if node.name == TWIN:

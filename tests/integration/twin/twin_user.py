@@ -3,12 +3,19 @@
 import asyncio
 import dataclasses
 
+from google.adk.agents.remote_a2a_agent import A2AClientError
+from google.adk.apps.app import EventsCompactionConfig
+from google.adk.apps.base_events_summarizer import BaseEventsSummarizer
+from google.adk.events.event import Event
+from google.adk.events.event_actions import EventActions
+from google.adk.events.event_actions import EventCompaction
 from google.adk.sessions.in_memory_session_service import InMemorySessionService
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from twin_agents import Builder
 from twin_scenarios import TWIN
 from twin_stage import Answer
 from twin_stage import markers_in
+from twin_stage import Outage
 from twin_stage import Stage
 
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
@@ -30,6 +37,21 @@ class _Sqlite(SqliteSessionService):
   async def append_event(self, session, event):
     with asyncio.get_running_loop().busy():
       return await super().append_event(session, event)
+
+
+class _Summarizer(BaseEventsSummarizer):
+  """Repeats every marker that it is given."""
+
+  async def maybe_summarize_events(self, *, events):
+    parts = [p for e in events if e.content for p in e.content.parts or ()]
+    parts = [part for part in parts if not (part.text and part.thought)]
+    said = [part.model_dump(exclude_none=True) for part in parts]
+    summary = EventCompaction(
+        start_timestamp=events[0].timestamp,
+        end_timestamp=events[-1].timestamp,
+        compacted_content=content('model', f'Summary: {markers_in(said)}'),
+    )
+    return Event(author='user', actions=EventActions(compaction=summary))
 
 
 @dataclasses.dataclass
@@ -65,6 +87,10 @@ class _User:
               else InMemorySessionService()
           ),
       )
+      if scenario.compacts:
+        self._chat.runner.app.events_compaction_config = EventsCompactionConfig(
+            summarizer=_Summarizer(), compaction_interval=1, overlap_size=0
+        )
     if turn.rewind and self._invocations:
       await self._rewind(turn.rewind)
     self._stage.outage = turn.outage
@@ -78,10 +104,15 @@ class _User:
         abort_signal=self._stage.abort_signal,
         **_SESSION,
     )
-    events = [event async for event in run]
+    events, has_raised = [], False
+    try:
+      async for event in run:
+        events.append(event)
+    except (A2AClientError, Outage):
+      has_raised = True
     session = await self._session()
     self._invocations[self._stage.turn] = session.events[stored].invocation_id
-    self._look_at(events)
+    self._look_at(events, has_raised)
     if key := scenario.twin.output_key:
       self._stage.record('state', markers_in(session.state.get(key)))
 
@@ -128,9 +159,9 @@ class _User:
         self._stage.twin_pause = 'open'
       return text
     pause = self._pauses[-1]
-    # An answer that meets a 503 can be given again, unless that closes a task.
+    # An answer that meets a 503 can be given again.
     is_unheard = pause.author == TWIN and turn.outage == '503'
-    if not is_unheard or self._stage.scenario.twin.kind == 'task':
+    if not is_unheard or self._stage.scenario.twin.retries:
       self._pauses.pop()
     if pause.call.name == _CONFIRMATION:
       response = {'confirmed': turn.on_pause == 'accept'}
@@ -150,7 +181,7 @@ class _User:
       self._stage.outage = None
     return result(pause.call.name, pause.call.id, **response)
 
-  def _look_at(self, events):
+  def _look_at(self, events, has_raised):
     """Records the texts, pauses and errors that a client would show."""
     shown, pauses, errors = [], [], {}
     for event in events:
@@ -159,7 +190,7 @@ class _User:
         errors['<user.stop.0>'] = None
       elif event.error_code or event.error_message:
         errors[f'<{event.author}.error.0>'] = None
-        cause = str(event.error_message).splitlines()[0]
+        cause = str(event.error_message).partition('\n')[0]
         self._stage.transcript.story.append(f'  error: {cause}')
       for part in (event.content and event.content.parts) or []:
         call = part.function_call
@@ -169,7 +200,8 @@ class _User:
           pauses.append(_Pause(event.author, call, self._stage.turn, calls))
         elif part.text and not part.thought:
           shown += markers_in(part.text)
-    self._stage.record('caller', [*shown, *errors])
+    raised = ['<run.raised.0>'] * has_raised
+    self._stage.record('caller', [*shown, *errors, *raised])
     # Only an agent's last pause of the turn can still be open.
     latest = {pause.author: pause for pause in self._pauses + pauses}
     # A stop closes the pauses of its invocation with an error.
