@@ -7,6 +7,7 @@ whole desk. `serve_guide.py` runs it as a program of its own.
 from __future__ import annotations
 
 import os
+import secrets
 import socket
 import threading
 
@@ -23,6 +24,11 @@ from google.adk.agents.run_config import StreamingMode  # type: ignore[attr-defi
 from google.adk.runners import Runner
 from google.adk.sessions import BaseSessionService
 from google.adk.sessions import InMemorySessionService
+from starlette.responses import Response
+from starlette.types import ASGIApp
+from starlette.types import Receive
+from starlette.types import Scope
+from starlette.types import Send
 import uvicorn
 
 from .guide import guide
@@ -30,13 +36,27 @@ from .guide import guide
 HOST = "127.0.0.1"
 
 
+def _require_token(app: ASGIApp, token: str) -> ASGIApp:
+  """Returns the app behind a check that refuses requests without the token."""
+  expected = f"Bearer {token}".encode()
+
+  async def checked(scope: Scope, receive: Receive, send: Send) -> None:
+    given = dict(scope.get("headers", ())).get(b"authorization", b"")
+    if scope["type"] == "lifespan" or secrets.compare_digest(given, expected):
+      await app(scope, receive, send)
+    else:
+      await Response(status_code=401)(scope, receive, send)
+
+  return checked
+
+
 def _to_run_request(
     request: RequestContext, part_converter: A2APartToGenAIPartConverter
 ) -> AgentRunRequest:
   """Runs the guide as the user that the caller names, and streams its tokens.
 
-  The name is only the caller's claim. A server that other machines can reach
-  must authenticate its callers before it believes them.
+  The name is only the caller's claim. It is believed because the caller has
+  shown the token.
   """
   run = convert_a2a_request_to_agent_run_request(request, part_converter)
   run.user_id = request.metadata.get("user_id", run.user_id)
@@ -52,7 +72,7 @@ def _executor(runner: Runner) -> A2aAgentExecutor:
 
 
 def guide_server(
-    port: int, sessions: BaseSessionService, tasks: TaskStore
+    port: int, token: str, sessions: BaseSessionService, tasks: TaskStore
 ) -> uvicorn.Server:
   """Returns a server that keeps the guide's conversations in these stores."""
   app = to_a2a(
@@ -63,14 +83,15 @@ def guide_server(
       task_store=tasks,
       agent_executor_factory=_executor,
   )
-  return uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
+  checked = _require_token(app, token)
+  return uvicorn.Server(uvicorn.Config(checked, log_config=None, ws="none"))
 
 
 def card_url(port: int) -> str:
   return f"http://{HOST}:{port}/.well-known/agent-card.json"
 
 
-def start_guide() -> str:
+def start_guide(token: str) -> str:
   """Starts the guide in this process, and returns the address of its card.
 
   This server ends when the desk does, so it keeps its conversations in memory
@@ -81,7 +102,9 @@ def start_guide() -> str:
   # A proxy cannot reach loopback.
   no_proxy = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
   os.environ["no_proxy"] = f"{HOST},{no_proxy}"
-  server = guide_server(port, InMemorySessionService(), InMemoryTaskStore())
+  server = guide_server(
+      port, token, InMemorySessionService(), InMemoryTaskStore()
+  )
   # The socket already listens, so a request waits until the server is up.
   threading.Thread(target=server.run, args=([listener],), daemon=True).start()
   return card_url(port)

@@ -3,10 +3,12 @@
 import os
 import re
 import subprocess
+from types import SimpleNamespace
 
 from google.adk.a2a.executor.a2a_agent_executor import A2aAgentExecutor
 from google.adk.a2a.utils.agent_to_a2a import to_a2a
 from patching.base import ROOT
+import pytest
 from starlette.applications import Starlette
 
 from tests.unittests.a2a.agent.peer_testing_utils import Peer
@@ -58,7 +60,7 @@ def turn_off(monkeypatch, switch):
 
 
 class Host(Peer):
-  """A loopback server that many tests share, as one is slow to stop."""
+  """A loopback server that can serve one agent after another."""
 
   def __init__(self):
     super().__init__(lambda port: Starlette())
@@ -66,18 +68,35 @@ class Host(Peer):
     # its app can deadlock, so earlier apps are kept until the server stops.
     self._earlier_apps = []
 
-  async def serve(self, root, executor=A2aAgentExecutor, **options):
-    """Serves the agent with empty stores, as a restarted server would."""
+  async def serve(self, root, executor=None, **options):
+    """Serves the agent with empty stores, as a restarted server would.
+
+    Without an executor or options for one, the server is a bare `to_a2a`.
+    """
+
+    def make_executor(runner):
+      return (executor or A2aAgentExecutor)(runner=runner, **options)
+
     app = to_a2a(
         root,
         host='127.0.0.1',
         port=self._socket.getsockname()[1],
-        agent_executor_factory=lambda runner: executor(
-            runner=runner, **options
-        ),
+        agent_executor_factory=make_executor if executor or options else None,
     )
     async with app.router.lifespan_context(app):  # Adds the routes.
       self._earlier_apps.append(self._app)
       self._app = app
     self.messages, self.is_down, self.loses_reply = [], False, False
     self.on_message = lambda: None
+
+
+@pytest.fixture(scope='module')
+def host():
+  with Host().serving() as host:
+    yield host
+
+
+def stock_executor(**options):
+  """Returns ADK's executor in a form for which the card lists no extension."""
+  executor = A2aAgentExecutor(**options)
+  return SimpleNamespace(execute=executor.execute, cancel=executor.cancel)

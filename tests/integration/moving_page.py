@@ -23,6 +23,7 @@ from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
 from tests.unittests.a2a.agent.peer_testing_utils import content
 from tests.unittests.a2a.agent.peer_testing_utils import Peer
+from tests.unittests.a2a.agent.peer_testing_utils import QuickServer
 from tests.unittests.a2a.agent.peer_testing_utils import ScriptedModel
 from tests.unittests.a2a.agent.peer_testing_utils import transfer
 
@@ -30,7 +31,9 @@ PAGE = 'docs/moving.md'
 REFUND = call('refund', order='7')
 STREAMING = RunConfig(streaming_mode=StreamingMode.SSE)
 
-_SPECIALIST, _SERVER, _CALLER, *RECIPES = blocks(PAGE, 'python')
+_SPECIALIST, BARE_SERVER, BARE_CALLER, _SERVER, _CALLER, *RECIPES = blocks(
+    PAGE, 'python'
+)
 # The app's agent.py before the move.
 LOCAL_AGENT = """
 from google.adk.agents import LlmAgent
@@ -118,8 +121,10 @@ class Support:
     self.files[file] = self.files[file].replace(old, new)
 
   def follow(self, holding):
+    self.apply(example(PAGE, 'python', holding))
+
+  def apply(self, recipe):
     """Puts a recipe in place of the definition that it ends with."""
-    recipe = example(PAGE, 'python', holding)
     file = re.match(r'# (\w+)\.py\n', recipe)[1]
     name = _assigned_name(ast.parse(recipe).body[-1])
     source = self.files[file]
@@ -189,7 +194,7 @@ class Support:
 def _serving(make_app, port=0):
   listener = socket.create_server(('127.0.0.1', port))
   app = make_app(listener.getsockname()[1])
-  server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws='none'))
+  server = QuickServer(uvicorn.Config(app, log_config=None, ws='none'))
   # The socket already listens, so a request waits until the server is up.
   thread = threading.Thread(target=server.run, args=([listener],))
   thread.start()
@@ -203,6 +208,7 @@ def _serving(make_app, port=0):
 @pytest.fixture
 def support(tmp_path, monkeypatch):
   monkeypatch.chdir(tmp_path)
+  monkeypatch.setenv('REFUNDS_TOKEN', 'secret')
   monkeypatch.syspath_prepend(tmp_path)
   # A file can be rewritten within the second that its bytecode records.
   monkeypatch.setattr(sys, 'dont_write_bytecode', True)

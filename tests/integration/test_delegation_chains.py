@@ -80,7 +80,8 @@ async def test_approved_peer_is_followed_by_the_next(
   (message,) = math.messages
   assert trades.tool_runs == 1
   assert resume.task_id and len(resume.data) == 1 and resume.texts == []
-  assert (message.data, message.task_id, message.context_id) == ([], None, None)
+  assert (message.data, message.task_id) == ([], None)
+  assert message.context_id != resume.context_id
   assert '3 rows' in message.text and '3 rows' not in str(message.user_texts)
   assert 'confirmed' not in message.text
   assert (chat.errors, chat.last_text) == ([], 'math is done')
@@ -123,7 +124,8 @@ async def test_workflow_resumes_the_node_that_paused(chat_with, options, serve):
   (message,) = b.messages
   assert a.tool_runs == 1
   assert message.text.count('3 rows') == 1
-  assert (message.data, message.task_id, message.context_id) == ([], None, None)
+  assert (message.data, message.task_id) == ([], None)
+  assert message.context_id != a.messages[-1].context_id
   assert (chat.errors, chat.last_text) == ([], 'b is done')
 
 

@@ -94,6 +94,7 @@ def _guide_program(port):
 
 def test_guide_survives_its_restart_during_an_approval(monkeypatch):
   """The server is killed before the user approves, and a new one reserves."""
+  monkeypatch.setenv('DESK_GUIDE_TOKEN', 'secret')
   with contextlib.ExitStack() as stack:
     with _guide_program(port=0) as url:
       monkeypatch.setenv('DESK_GUIDE_URL', url)
@@ -110,6 +111,21 @@ def test_guide_survives_its_restart_during_an_approval(monkeypatch):
       ('guide', 'I have reserved a tour for test_user.'),
       _ANSWERS[1],
   ]
+
+
+def test_guide_refuses_a_request_without_the_token(monkeypatch):
+  monkeypatch.setenv('DESK_GUIDE_TOKEN', 'secret')
+  with _guide_program(port=0) as url, httpx.Client(timeout=60) as client:
+    statuses = [
+        client.post(httpx.URL(url).join('/'), json={}, headers=h).status_code
+        for h in (
+            {},
+            {'Authorization': 'Bearer wrong'},
+            {'Authorization': 'Bearer secret'},
+        )
+    ]
+
+  assert statuses == [401, 401, 200]
 
 
 @pytest.mark.parametrize(

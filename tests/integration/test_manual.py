@@ -32,7 +32,7 @@ def test_no_python_example_is_added_without_a_test():
       'docs/compaction.md': 1,
       'docs/guides/agents/llm_agent/sibling_responses.md': 2,
       'docs/guides/apps/compaction/branch_tool_data.md': 1,
-      'docs/moving.md': 13,
+      'docs/moving.md': 10,
       TROUBLESHOOTING: 1,
       UPGRADING: 1,
   }
@@ -48,6 +48,14 @@ def test_no_symptom_is_added_without_a_test():
 
   assert symptoms
   assert [s for s in symptoms if repr(s) not in tests] == []
+
+
+def test_manual_stays_short():
+  pages = [ROOT / README, *ROOT.glob('docs/*.md')]
+  limits = (ROOT / 'docs/limits.md').read_text(encoding='utf-8')
+
+  assert sum(len(p.read_text(encoding='utf-8').split()) for p in pages) <= 9000
+  assert 0 < len(re.findall(r'(?m)^\d+\. ', limits)) <= 20
 
 
 @pytest.mark.parametrize('page', PAGES)

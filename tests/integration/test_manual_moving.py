@@ -6,6 +6,8 @@ import threading
 from google.adk.agents import LoopAgent
 from google.adk.agents import SequentialAgent
 from google.adk.tools import exit_loop
+from moving_page import BARE_CALLER
+from moving_page import BARE_SERVER
 from moving_page import LOCAL_AGENT
 from moving_page import REFUND
 from moving_page import STREAMING
@@ -44,6 +46,38 @@ async def test_refund_is_the_same_before_and_after_the_move(support, where):
 
   assert support.payments == [_PAYMENT]
   assert (texts(user.events), user.errors) == (['It is paid.'], [])
+
+
+async def test_bare_server_works_as_written(support):
+  """It runs the new executor, and knows neither the user nor the state."""
+  support.files.update(server=BARE_SERVER, agent=BARE_CALLER)
+  support.serve(REFUND, 'It is paid.')
+  user = support.user()
+
+  await user.say('Refund order 7.')
+  await user.approve()
+
+  (payment,) = support.payments
+  assert payment['paid_to'].startswith('A2A_USER_') and payment['in'] is None
+  assert (texts(user.events), user.errors) == (['It is paid.'], [])
+  assert _usage(user.events) == 42
+
+
+@pytest.mark.parametrize('header', [None, 'Bearer wrong'])
+async def test_message_without_the_token_is_refused(support, header):
+  """The caller has read the card, and its message never reaches the model."""
+  support.serve()
+  caller = support.caller()
+  user = User(caller.refunds.clone())
+  await user.say('Is it paid?')
+  del caller.http.headers['Authorization']
+  if header:
+    caller.http.headers['Authorization'] = header
+
+  await user.say('Refund order 7.')
+
+  (error,) = user.errors
+  assert '401' in error and len(support.model.requests) == 1
 
 
 async def test_approval_after_a_side_question_pays_once(support):
@@ -108,21 +142,20 @@ async def test_without_sse_on_the_server_the_answer_is_one_piece(support):
 
 
 @pytest.mark.parametrize('is_lasting', [True, False])
-async def test_approval_survives_a_restart_in_the_task_store(
-    support, is_lasting
-):
-  """Without the store the approval is an error, and nothing is paid."""
+async def test_approval_and_its_task_survive_a_restart(support, is_lasting):
+  """Without the task store, the approval has to start a new task."""
   if not is_lasting:
     support.edit('server', 'task_store=DatabaseTaskStore(engine),')
   support.serve(REFUND, 'It is paid.')
   user = support.user()
-  await user.say('Refund order 7.')
+  pause = (await user.say('Refund order 7.'))[-1]
 
   support.restart()
-  await user.approve()
+  answer = (await user.approve())[-1]
 
-  assert support.payments == ([_PAYMENT] if is_lasting else [])
-  assert bool(user.errors) != is_lasting
+  tasks = {event.custom_metadata['a2a:task_id'] for event in (pause, answer)}
+  assert len(tasks) == (1 if is_lasting else 2)
+  assert (support.payments, user.errors) == ([_PAYMENT], [])
 
 
 @pytest.mark.parametrize('is_lasting', [True, False])

@@ -4,12 +4,12 @@ import asyncio
 import socket
 import threading
 
-from google.adk.a2a.executor.a2a_agent_executor import A2aAgentExecutor
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.tools import FunctionTool
 import httpx
-from manual import Host
+from manual import host  # noqa: F401
 from manual import shows
+from manual import stock_executor
 import pytest
 
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
@@ -17,20 +17,12 @@ from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
+from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
 from tests.unittests.a2a.agent.peer_testing_utils import transfer
 from tests.unittests.a2a.agent.reply_testing_utils import answer_to
-from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
-from tests.unittests.a2a.agent.reply_testing_utils import Caller
 from tests.unittests.a2a.agent.reply_testing_utils import delegating_to
-from tests.unittests.a2a.agent.reply_testing_utils import errors_of
 from tests.unittests.a2a.agent.reply_testing_utils import pauses_of
-
-
-@pytest.fixture(scope='module')
-def host():
-  with Host().serving() as host:
-    yield host
 
 
 def _payer(runs, *turns):
@@ -45,142 +37,100 @@ def _payer(runs, *turns):
 
 
 @both_transports
-@pytest.mark.parametrize('is_lost', [False, True], ids=['twice', 'lost_reply'])
-async def test_task_has_ended_and_the_tool_ran(host, streaming, is_lost):
-  """A second approval is refused, and the conversation goes on."""
+async def test_approval_is_not_repeated_to_a_stock_server(host, streaming):
+  """The peer has had it already, and the tool has run once."""
   runs = []
-  await host.serve(_payer(runs, 'Done.'))
+  await host.serve(_payer(runs, 'Done.'), stock_executor)
   chat = Chat(host.remote(streaming=streaming))
   await chat.say('Go.')
-  host.loses_reply = is_lost
   await chat.approve()
 
   await chat.approve()
-  await chat.say('Thanks.')
 
-  assert shows(chat.errors[-1:], 'is in terminal state')
-  assert (runs, len(chat.errors)) == ([40], 1 + is_lost)
-
-
-@both_transports
-@pytest.mark.parametrize('cause', ['lost_reply', 'outage', 'history_off'])
-async def test_task_has_ended_and_the_tool_never_ran(
-    host, switch, streaming, cause
-):
-  """A side question completes the task of the legacy executor."""
-  runs = []
-  switch(history=cause != 'history_off', replies=True)
-  await host.serve(_payer(runs, 'Two days.'))
-  chat = Chat(host.remote(streaming=streaming))
-  await chat.say('Go.')
-  host.loses_reply = cause == 'lost_reply'
-  await chat.say('How long does it take?')
-  if cause == 'outage':
-    host.is_down = True
-    await chat.approve()
-    host.is_down = False
-
-  await chat.approve()
-
-  assert shows(chat.errors[-1:], 'is in terminal state')
-  assert runs == []
-
-
-@both_executors
-async def test_side_question_that_pauses_for_another_tool(host, new_executor):
-  """Approving that tool ends the legacy executor's one task for both."""
-
-  def close():
-    return 'Closed.'
-
-  runs = []
-  served = _payer(runs, call('close'), 'Done.')
-  served.tools.append(FunctionTool(close, require_confirmation=True))
-  await host.serve(served, force_new_version=new_executor)
-  chat = Chat(host.remote())
-  await chat.say('Go.')
-  payment = chat.answer_to(confirmed=True)
-  await chat.say('Close the account too.')
-  await chat.approve()
-
-  await chat.say(payment)
-
-  assert shows(chat.errors, 'is in terminal state') != new_executor
-  assert runs == ([40] if new_executor else [])
-
-
-@both_executors
-async def test_side_question_that_is_aborted(host, new_executor):
-  """The caller leaves while the peer thinks, and the peer finishes its task."""
-  runs, abort, loop = [], asyncio.Event(), asyncio.get_running_loop()
-  has_left, has_ended = threading.Event(), threading.Event()
-
-  class Executor(A2aAgentExecutor):
-
-    async def execute(self, *args):
-      await super().execute(*args)
-      if has_left.is_set():
-        has_ended.set()
-
-  async def abort_the_question(callback_context, llm_request):
-    if len(host.messages) == 2:
-      loop.call_soon_threadsafe(abort.set)
-      await asyncio.to_thread(has_left.wait)
-
-  served = _payer(runs, 'Two days.')
-  served.before_model_callback = abort_the_question
-  await host.serve(served, Executor, force_new_version=new_executor)
-  caller = Caller(host.remote(streaming=True))
-  (pause,) = pauses_of(await caller.say())
-  try:
-    await caller.say('How long does it take?', abort_signal=abort)
-  finally:
-    has_left.set()
-  await asyncio.to_thread(has_ended.wait)
-
-  errors = errors_of(await caller.say(answer_to(pause, confirmed=True)))
-
-  assert shows(errors, 'is in terminal state') != new_executor
-  assert runs == ([40] if new_executor else [])
-
-
-@both_executors
-async def test_second_approval_for_one_tool_never_runs(host, new_executor):
-  """Two pauses for the same tool run it once between them."""
-  runs = []
-  served = _payer(runs, call('pay', amount=50), 'Done.')
-  await host.serve(served, force_new_version=new_executor)
-  chat = Chat(host.remote(streaming=True))
-  await chat.say('Go.')
-  first = chat.answer_to(confirmed=True)
-  await chat.say('Pay 50 too.')
-  await chat.say(first)
-
-  await chat.approve()
-
-  assert shows(chat.errors, 'is in terminal state')
+  assert shows(chat.errors, 'The tool may have run')
   assert runs == [40]
 
 
-@both_transports
-@pytest.mark.parametrize('is_together', [False, True])
-async def test_approvals_of_one_pause_must_come_together(
-    host, streaming, is_together
-):
-  """The first message completes the task, so a second one is refused."""
-  runs = []
+async def test_approval_waits_while_a_stock_servers_tool_runs(host):
+  """The caller gives the first try up while the tool runs, and tries again."""
+  runs, has_begun, may_end = [], threading.Event(), threading.Event()
+
+  async def wait(tool, args, tool_context):
+    if tool_context.tool_confirmation:
+      has_begun.set()
+      await asyncio.to_thread(may_end.wait, 60)
+
   served = _payer(runs, 'Done.')
-  served.model.replies[0] = [call('pay', amount=40), call('pay', amount=50)]
+  served.before_tool_callback = wait
+  await host.serve(served, stock_executor)
+  chat = Chat(host.remote(streaming=False))
+  await chat.say('Go.')
+  first_try = asyncio.create_task(chat.approve())
+  assert await asyncio.to_thread(has_begun.wait, 60)
+  first_try.cancel()
+  await asyncio.wait([first_try])
+
+  try:
+    await chat.approve()
+  finally:
+    may_end.set()
+
+  assert shows(chat.errors, 'task is still working')
+  assert len(host.messages) == 2
+
+
+async def test_second_answer_to_a_question_is_not_sent():
+  """The peer could take it for the answer to its next question."""
+  with plain_peer('input-required') as peer:
+    chat = Chat(peer.remote())
+    await chat.say('Book the room.')
+    answer = chat.answer_to(result='Yes.')
+    await chat.say(answer)
+
+    await chat.say(answer)
+
+  assert shows(chat.errors, 'has been answered already')
+  assert len(peer.messages) == 2
+
+
+@both_transports
+@pytest.mark.parametrize('is_on', [True, False])
+async def test_side_question_loses_the_approval_with_history_off(
+    host, switch, streaming, is_on
+):
+  """The question completes the task of the legacy executor."""
+  runs = []
+  switch(history=is_on, replies=True)
+  await host.serve(_payer(runs, 'Two days.'), use_legacy=True)
+  chat = Chat(host.remote(streaming=streaming))
+  await chat.say('Go.')
+  await chat.say('How long does it take?')
+
+  await chat.approve()
+
+  assert shows(chat.errors, 'is in terminal state') != is_on
+  assert runs == ([40] if is_on else [])
+
+
+@both_transports
+@pytest.mark.parametrize('is_one_pause', [True, False])
+async def test_each_approval_decides_its_own_call(
+    host, streaming, is_one_pause
+):
+  """The user gives them one at a time, for one request or for two."""
+  runs, second = [], call('pay', amount=50)
+  served = _payer(runs, second, 'Done.')
+  if is_one_pause:
+    served.model.replies[:2] = [served.model.replies[:2]]
   await host.serve(served)
   chat = Chat(host.remote(streaming=streaming))
-  pauses = pauses_of(await chat.say('Go.'))
-  approvals = [answer_to(pause, confirmed=True) for pause in pauses]
+  for text in ['Pay both.'] if is_one_pause else ['Pay 40.', 'No, pay 50.']:
+    await chat.say(text)
 
-  for parts in [approvals] if is_together else [[a] for a in approvals]:
-    await chat.say(*parts)
+  for pause in pauses_of(chat.events):
+    await chat.say(answer_to(pause, confirmed=True))
 
-  assert shows(chat.errors, 'is in terminal state') != is_together
-  assert sorted(runs) == ([40, 50] if is_together else [40])
+  assert (sorted(runs), chat.errors) == ([40, 50], [])
 
 
 async def test_new_executor_turns_text_away_with_history_off(host, switch):
@@ -197,17 +147,18 @@ async def test_new_executor_turns_text_away_with_history_off(host, switch):
 
 
 @both_transports
-async def test_restart_loses_the_pause(host, streaming):
+@pytest.mark.parametrize('executor', [None, stock_executor])
+async def test_restart_loses_the_pause(host, streaming, executor):
   """The approval is refused, and asking again works."""
   runs = []
-  await host.serve(_payer(runs, 'Done.'))
+  await host.serve(_payer(runs, 'Done.'), executor)
   chat = Chat(host.remote(streaming=streaming))
   await chat.say('Go.')
-  await host.serve(_payer(runs, 'Done.'))
+  await host.serve(_payer(runs, 'Done.'), executor)
 
   await chat.approve()
-  assert shows(chat.errors, 'Task … not found', 'does not exist')
-  assert runs == []
+  symptoms = 'no record of the call', 'Task … not found', 'does not exist'
+  assert shows(chat.errors, *symptoms) and runs == []
 
   await chat.say('Again.')
   await chat.approve()
@@ -217,10 +168,10 @@ async def test_restart_loses_the_pause(host, streaming):
 @pytest.mark.parametrize(
     'mode, resumable', [(None, False), (None, True), ('task', False)]
 )
-async def test_approval_after_an_outage_runs_outside_a_delegation(
+async def test_approval_after_an_outage_runs_when_it_is_sent_again(
     host, mode, resumable
 ):
-  """The error ends a delegation, so there the approval comes too late."""
+  """A delegation stays open for it too."""
   runs = []
   await host.serve(approval_agent('peer', runs, mode=mode))
   first = call('peer', request='Go.') if mode else transfer('peer')
@@ -234,7 +185,7 @@ async def test_approval_after_an_outage_runs_outside_a_delegation(
   await chat.approve()
 
   assert shows(chat.errors, '503')
-  assert runs == ([] if mode else ['peer'])
+  assert runs == ['peer']
 
 
 async def test_stopped_server_refuses_the_connection(host, tmp_path):

@@ -1,7 +1,7 @@
 """Each cause of a delegation that stays open gives its symptom."""
 
 from google.adk.workflow import Workflow
-from manual import Host
+from manual import host  # noqa: F401
 from manual import shows
 import pytest
 
@@ -12,12 +12,6 @@ from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import delegating_to
 from tests.unittests.a2a.agent.reply_testing_utils import replying
 from tests.unittests.a2a.agent.reply_testing_utils import status
-
-
-@pytest.fixture(scope='module')
-def host():
-  with Host().serving() as host:
-    yield host
 
 
 @both_transports

@@ -12,7 +12,7 @@ from google.adk.agents import ParallelAgent
 from google.adk.agents import SequentialAgent
 from google.adk.workflow import Workflow
 from manual import example
-from manual import Host
+from manual import host  # noqa: F401
 from manual import run_example
 from manual import shows
 from manual import TROUBLESHOOTING
@@ -24,13 +24,6 @@ from tests.unittests.a2a.agent.peer_testing_utils import Chat
 from tests.unittests.a2a.agent.peer_testing_utils import context_for
 from tests.unittests.a2a.agent.peer_testing_utils import event
 from tests.unittests.a2a.agent.peer_testing_utils import read_by
-
-
-@pytest.fixture(scope='module')
-def host():
-  with Host().serving() as host:
-    yield host
-
 
 _SIBLING = event('local', 'Hi.', branch='desk.local')
 _COUSIN = event('local', 'Hi.', branch='earlier.local')

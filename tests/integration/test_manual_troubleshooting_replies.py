@@ -3,27 +3,23 @@
 import socket
 
 from google.adk.a2a.converters.part_converter import convert_a2a_part_to_genai_part
+from google.adk.a2a.utils.agent_to_a2a import to_a2a
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.workflow import Workflow
-from manual import Host
+from manual import host  # noqa: F401
 from manual import shows
 from pydantic import BaseModel
 import pytest
 
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
+from tests.unittests.a2a.agent.peer_testing_utils import Peer
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import chunk
 from tests.unittests.a2a.agent.reply_testing_utils import data
 from tests.unittests.a2a.agent.reply_testing_utils import DROP
 from tests.unittests.a2a.agent.reply_testing_utils import replying
 from tests.unittests.a2a.agent.reply_testing_utils import status
-
-
-@pytest.fixture(scope='module')
-def host():
-  with Host().serving() as host:
-    yield host
 
 
 async def test_wrong_url_gives_no_card(host):
@@ -34,6 +30,15 @@ async def test_wrong_url_gives_no_card(host):
   await chat.say('Go.')
 
   assert shows(chat.errors, 'Failed to resolve AgentCard')
+
+
+async def test_card_with_the_default_address_is_refused():
+  """The server is on another port than 8000, and `to_a2a` was not told."""
+  with Peer(lambda port: to_a2a(agent('peer', 'Hi.'))).serving() as peer:
+    chat = Chat(peer.remote())
+    await chat.say('Go.')
+
+  assert shows(chat.errors, 'must have the same origin')
 
 
 async def test_stopped_server_gives_no_card():
@@ -70,7 +75,8 @@ _MALFORMED = data({'name': ['no', 'name']}, adk_type='function_call')
 )
 async def test_broken_reply_gives_its_error(streaming, updates, symptom):
   """There is one error, and it is the one that the page quotes."""
-  async with replying(streaming, updates, output_schema=_Count) as remote:
+  fields = {'output_schema': _Count, 'continue_on_error': True}
+  async with replying(streaming, updates, **fields) as remote:
     chat = Chat(Workflow(name='flow', edges=[('START', remote)]))
     await chat.say('Go.')
 

@@ -1,23 +1,15 @@
-"""Each fix that has no switch has a way back that works.
+"""The fixes that have no switch stay on when both switches are off.
 
 The test of `rerun_on_resume` is with the troubleshooting page's approvals.
 """
 
 import asyncio
-import shutil
-import subprocess
 
 from google.adk.a2a.converters.event_converter import convert_event_to_a2a_events
 from google.adk.a2a.executor.a2a_agent_executor import A2aAgentExecutor
 from google.adk.a2a.executor.config import A2aAgentExecutorConfig
 from google.adk.agents import SequentialAgent
-from manual import example
-from manual import Host
-from manual import UPGRADING
-from other_builds import running_on
-from patching.base import apply_patch
-from patching.base import Base
-from patching.base import ROOT
+from manual import host  # noqa: F401
 import pytest
 
 from tests.unittests.a2a.agent.peer_testing_utils import agent
@@ -27,12 +19,6 @@ from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
 from tests.unittests.a2a.agent.peer_testing_utils import read_by
 from tests.unittests.a2a.agent.peer_testing_utils import transfer
 from tests.unittests.a2a.agent.reply_testing_utils import delegating_to
-
-
-@pytest.fixture(scope='module')
-def host():
-  with Host().serving() as host:
-    yield host
 
 
 @pytest.mark.parametrize('fields', [{}, {'use_legacy': False}])
@@ -75,7 +61,8 @@ async def _stock_habits():
 
     task = agent('task', call('finish_task', result='42'), mode='task')
     turns = call('task', request='Go.'), transfer('peer'), 'Over.'
-    boss = agent('boss', *turns, sub_agents=[task, locked.remote()])
+    remote = locked.remote(rerun_on_resume=True)
+    boss = agent('boss', *turns, sub_agents=[task, remote])
     chat = Chat(boss)
     await chat.say('Go.')
     await chat.say(chat.answer_to(token='TOKEN'))
@@ -97,18 +84,11 @@ def _run_stock_habits():
   return asyncio.run(_stock_habits())
 
 
-def test_deleting_patches_undoes_the_fixes_without_a_switch(switch, tmp_path):
-  """The remaining patches apply, and all four fixes are gone."""
+def test_fixes_stay_on_with_both_switches_off(switch, on_stock):
+  """Stock ADK has all four habits, and this build has none."""
   switch(history=False, replies=False)
-  shutil.copytree(ROOT / 'patches', tmp_path / 'patches')
-  removal = example(UPGRADING, 'sh', 'rm patches')
-  subprocess.run(removal, shell=True, cwd=tmp_path, check=True)
-  tree = Base.pinned().unpack(tmp_path)
-  for patch in sorted(tmp_path.glob('patches/*.patch')):
-    apply_patch(tree, patch)
 
-  with running_on(tree) as on_fewer:
-    fewer = on_fewer(_run_stock_habits)
+  habits = on_stock(_run_stock_habits)
 
-  assert fewer == dict.fromkeys(fewer, True)
-  assert _run_stock_habits() == dict.fromkeys(fewer, False)
+  assert habits == dict.fromkeys(habits, True)
+  assert _run_stock_habits() == dict.fromkeys(habits, False)

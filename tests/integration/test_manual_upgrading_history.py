@@ -12,7 +12,7 @@ from google.adk.agents import SequentialAgent
 from google.adk.events.event import Event
 from google.adk.workflow import node
 from google.adk.workflow import Workflow
-from manual import Host
+from manual import host  # noqa: F401
 from manual import turn_off
 import pytest
 
@@ -23,12 +23,6 @@ from tests.unittests.a2a.agent.peer_testing_utils import event
 from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
 from tests.unittests.a2a.agent.peer_testing_utils import read_by
 from tests.unittests.a2a.agent.peer_testing_utils import sent_for
-
-
-@pytest.fixture(scope='module')
-def host():
-  with Host().serving() as host:
-    yield host
 
 
 def _flow(*nodes):
@@ -117,7 +111,7 @@ async def _words_during_a_request_are_lost(host):
 
 async def _side_question_loses_the_approval(host):
   runs = []
-  await host.serve(approval_agent('peer', runs))
+  await host.serve(approval_agent('peer', runs), use_legacy=True)
   chat = Chat(host.remote())
   await chat.say('Go.')
   await chat.say('How long does it take?')

@@ -11,7 +11,7 @@ from google.adk.agents import SequentialAgent
 from google.adk.agents.llm.task._finish_task_tool import FINISH_TASK_SUCCESS_RESULT
 from google.adk.tools.agent_tool import AgentTool
 from google.genai import types
-from manual import Host
+from manual import host  # noqa: F401
 from manual import turn_off
 from pydantic import BaseModel
 from pydantic import ValidationError
@@ -37,12 +37,6 @@ from tests.unittests.a2a.agent.reply_testing_utils import status
 from tests.unittests.a2a.agent.reply_testing_utils import texts_of
 
 _DONE = status('completed')
-
-
-@pytest.fixture(scope='module')
-def host():
-  with Host().serving() as host:
-    yield host
 
 
 # Each of these runs a conversation, and says whether it went as on stock ADK.
@@ -82,7 +76,7 @@ async def _step_comes_before_the_peer_goes_on(host, **options):
 
 
 async def _every_event_keeps_a_file(host):
-  await host.serve(agent('peer', 'A cat.'))
+  await host.serve(agent('peer', 'A cat.'), use_legacy=True)
   photo = types.Part.from_bytes(data=b'PHOTO!', mime_type='image/png')
   events = await Caller(host.remote(streaming=True)).say(photo)
   encoded = base64.b64encode(b'PHOTO!').decode()

@@ -6,7 +6,7 @@ from google.adk.agents import BaseAgent
 from google.adk.agents import ParallelAgent
 from google.adk.agents import SequentialAgent
 from google.adk.workflow import Workflow
-from manual import Host
+from manual import host  # noqa: F401
 from patching.base import ROOT
 import pytest
 
@@ -96,12 +96,6 @@ def _table():
   page = (ROOT / 'docs/visibility.md').read_text(encoding='utf-8')
   rows = re.findall(r'(?m)^\| [^|]+ \| (.+) \|$', page)[1:]
   return [row.split(' | ') for row in rows]
-
-
-@pytest.fixture(scope='module')
-def host():
-  with Host().serving() as host:
-    yield host
 
 
 async def _seen(converse, setting, host=None):

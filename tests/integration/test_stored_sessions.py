@@ -1,11 +1,16 @@
 """A session stored by stock ADK, a release or this build goes on with another."""
 
 import asyncio
+import contextlib
 import operator
 import re
+import sqlite3
+import threading
 
 from a2a.client.client_factory import ClientFactory
+from a2a.server.tasks import DatabaseTaskStore
 from google.adk.a2a import _compat
+from google.adk.a2a.utils.agent_to_a2a import to_a2a
 from google.adk.agents import ParallelAgent
 from google.adk.agents import SequentialAgent
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
@@ -16,16 +21,22 @@ from google.adk.models.base_llm import BaseLlm
 from google.adk.models.llm_response import LlmResponse
 from google.adk.runners import Runner
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
+from google.adk.workflow import Workflow
 from google.genai import types
 import httpx
 import pytest
+from sqlalchemy import NullPool
+from sqlalchemy.ext.asyncio import create_async_engine
 
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
+from tests.unittests.a2a.agent.peer_testing_utils import Peer
 from tests.unittests.a2a.agent.peer_testing_utils import read_by
+from tests.unittests.a2a.agent.reply_testing_utils import answer_to
+from tests.unittests.a2a.agent.reply_testing_utils import pauses_of
 
 
 def _remote(name, card_url, streaming, **fields):
@@ -238,3 +249,105 @@ def test_branch_summaries_survive_a_compaction_on_the_other_build(
   assert guide == {'SAID_1', 'SAID_2', 'CODE_2'}
   assert bookings == guide | {'CODE_1'}
   assert other(_stored_events, path) == _stored_events(path)
+
+
+async def _approve_one_at_a_time(path, card_url):
+  """Approves two calls of one pause, and then asks for a third."""
+  root = _remote('peer', card_url, True)
+  chat = await _continue(path, root, lambda chat: ['Count twice.'])
+  for pause in pauses_of(chat.events):
+    await chat.say(answer_to(pause, confirmed=True))
+  await chat.say('Once more.')
+
+
+@pytest.mark.parametrize('as_stock', [False, True], ids=['keyed', 'no_key'])
+def test_pause_after_delivery_notes_resumes_there(other, as_stock, tmp_path):
+  """Without keys, the second approval has left an event with only its note."""
+  path, runs = str(tmp_path / 'sessions.db'), []
+  served = approval_agent('peer', runs)
+  query = call('query')
+  twice = [query, call('query')]
+  served.model.replies = [twice, 'One.', 'Two.', query, 'Three.']
+  with adk_peer(served, as_stock=as_stock) as peer:
+    asyncio.run(_approve_one_at_a_time(path, peer.card_url))
+    keys = [list(e['custom_metadata'] or ()) for e in _stored_events(path)]
+
+    errors = other(_chat_with_peer, path, peer.card_url, True)
+
+  note = '__adk_internal_a2a_delivery'
+  assert note in sum(keys, []) and ([note] in keys) == as_stock
+  assert (errors, len(runs)) == ([], 3)
+  assert other(_stored_events, path) == _stored_events(path)
+
+
+def test_workflows_output_and_interrupted_request_open_there(other, tmp_path):
+  """An event has only the request, and the next turn is answered."""
+  path = str(tmp_path / 'sessions.db')
+  has_arrived, may_go_on = threading.Event(), threading.Event()
+
+  def total():
+    return {'total': 3}
+
+  def hold():
+    has_arrived.set()
+    may_go_on.wait(60)
+
+  async def interrupt(root):
+    turn = asyncio.create_task(_continue(path, root, lambda chat: ['Two.']))
+    assert await asyncio.to_thread(has_arrived.wait, 60)
+    turn.cancel()
+    await asyncio.wait([turn])
+    may_go_on.set()
+
+  flow = Workflow(name='peer', edges=[('START', agent('a', 'Hi.'), total)])
+  with adk_peer(flow) as peer:
+    _chat_with_peer(path, peer.card_url, False, 'One.')
+    peer.on_message = hold
+    asyncio.run(interrupt(_remote('peer', peer.card_url, False)))
+    *earlier, last, aborted = _stored_events(path)
+
+    errors = other(_chat_with_peer, path, peer.card_url, False, 'Three.')
+
+  assert any('a2a:output' in (e['custom_metadata'] or ()) for e in earlier)
+  assert 'a2a:request' in last['custom_metadata'] and not last['content']
+  assert errors == [aborted['error_message']]
+  assert peer.messages[-1].texts[-1] == 'Three.'
+  assert other(_stored_events, path) == _stored_events(path)
+
+
+def _serve_a_turn(path, first_turn):
+  """Serves a turn from the session store at `path`, as one build.
+
+  The first turn asks for an approval, and the next gives it. Returns the errors,
+  the runs of the tool, and all that the server has stored.
+  """
+  runs, sessions = [], SqliteSessionService(path)
+  served = approval_agent('peer', runs)
+  if not first_turn:
+    del served.model.replies[0]
+  runner = Runner(app_name='peer', agent=served, session_service=sessions)
+  engine = create_async_engine(
+      f'sqlite+aiosqlite:///{path}.tasks', poolclass=NullPool
+  )
+  options = {'runner': runner, 'task_store': DatabaseTaskStore(engine)}
+  peer = Peer(
+      lambda port: to_a2a(served, host='127.0.0.1', port=port, **options)
+  )
+  parts = ['Count.'] if first_turn else []
+  with peer.serving():
+    errors = _chat_with_peer(f'{path}.caller', peer.card_url, True, *parts)
+  with contextlib.closing(sqlite3.connect(path)) as store:
+    stored = str(store.execute('SELECT event_data FROM events').fetchall())
+  return errors, runs, stored
+
+
+def test_servers_pause_resumes_on_the_other_build(builds, tmp_path):
+  """Both ends change build while the approval waits."""
+  path = str(tmp_path / 'server.db')
+  first, second = builds
+  first(_serve_a_turn, path, True)
+
+  errors, runs, stored = second(_serve_a_turn, path, False)
+
+  assert (errors, runs) == ([], ['peer'])
+  assert 'a2a_delivery_start' in stored and 'a2a_delivery_end' in stored
