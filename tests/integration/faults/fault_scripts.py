@@ -5,6 +5,7 @@ import itertools
 import random
 
 from fault_gateway import FAULTS
+from fault_gateway import WHILE_IT_WORKS
 from fault_user import ROOTS
 from fault_user import Setup
 
@@ -51,6 +52,9 @@ def script_for(seed, *, is_stock=False):
     fault = rng.choice(FAULTS) if rng.random() < 0.5 and not is_spared else None
     worker = rng.choice(workers)
     steps.append(dataclasses.replace(step, fault=fault, worker=worker))
+    if step.is_answer and fault in WHILE_IT_WORKS and rng.random() < 0.7:
+      # The user clicks again at once, while the tool may still be running.
+      steps.append(dataclasses.replace(step, worker=rng.choice(workers)))
   return setup, steps
 
 
