@@ -25,9 +25,13 @@ class Process:
       raise SeriesError("A process of the benchmark failed; see its output.")
     return line.strip()
 
-  def measure(self, job: str, size: int, unit: str) -> float:
+  def measure_all(self, job: str, size: int, unit: str) -> list[float]:
     print(job, size, unit, file=self._process.stdin, flush=True)
-    return float(self.read())
+    return [float(figure) for figure in self.read().split()]
+
+  def measure(self, job: str, size: int, unit: str) -> float:
+    (figure,) = self.measure_all(job, size, unit)
+    return figure
 
 
 @contextlib.contextmanager

@@ -38,11 +38,14 @@ BUILDING_ROWS = (
 )
 EXCHANGE_ROWS = (
     Row("An ordinary exchange", "exchange", "ms"),
+    Row("- with the delivery extension", "exchange_keyed", "ms"),
     Row("A resume", "resume", "ms"),
+    Row("- with the delivery extension", "resume_keyed", "ms"),
     Row("An exchange after a rewind", "rewind", "ms"),
 )
 CHUNKS_ROW = Row("A streamed reply, an event a chunk", "chunks", "ms")
-STATUSES_ROW = Row("A reply of progress statuses", "statuses", "ms")
+STATUSES_ROW = Row("Tokens as statuses", "statuses", "ms")
+CALLS_ROW = Row("Tool calls with 10 kB results", "calls", "ms")
 STORAGE_ROWS = (
     Row("Stored for a 1 MB file, streamed", "file_streamed", "stored"),
     Row("Stored for a 1 MB file, unary", "file_unary", "stored"),
@@ -50,8 +53,8 @@ STORAGE_ROWS = (
 PARTS = ("history", "replies", "storage")
 # A longer history gets only the building rows, and fewer rounds.
 LONG_HISTORY = 10_000
-ROUNDS, SLOW_ROUNDS = 15, 3
-# The long reply has this many times the chunks of the short one.
+ROUNDS, SLOW_ROUNDS = 15, 2
+# The long reply is this many times as long as the short one.
 LONGER = 10
 
 # One figure for each build: "stock", "series" and perhaps "earlier".
@@ -83,15 +86,22 @@ class Benchmark:
   def replies(self) -> None:
     size = self._args.chunks
     self._print_header("Length")
-    chunks = self._row(CHUNKS_ROW, size, ROUNDS)
+    chunks = self._row(CHUNKS_ROW, size, ROUNDS // 2)
     if "earlier" in chunks:
       label = f"{size:,} chunks against {self._args.against}"
       ratio = chunks["series"] / chunks["earlier"]
       self._targets.append((label, ratio, 1, "x"))
-    statuses = self._row(STATUSES_ROW, size, SLOW_ROUNDS, "statuses")
-    ratio = statuses["series"] / statuses["stock"]
-    self._targets.append((f"{size:,} statuses against stock", ratio, 1, "x"))
-    self._time_per_chunk(size)
+    tokens, calls = size * 2, max(size // 20, 1)
+    ratio = self._stored_reply(STATUSES_ROW, tokens, 5)
+    self._targets.append(("- time against stock", ratio, 0.1, "x"))
+    self._stored_reply(CALLS_ROW, calls, 3)
+    print(
+        f"\n| The series alone | Short | {LONGER} times as long | Ratio |"
+        "\n|---|--:|--:|--:|"
+    )
+    self._longer_reply(CHUNKS_ROW, size)
+    self._longer_reply(STATUSES_ROW, tokens)
+    self._longer_reply(CALLS_ROW, calls)
 
   def storage(self) -> None:
     self._print_header("The peer's tool calls")
@@ -114,14 +124,14 @@ class Benchmark:
       names += [commit, f"Ratio to {commit}"]
     print(f"\n| Measure | {' | '.join(names)} |\n|---|{'--:|' * len(names)}")
 
-  def _row(self, row: Row, size: int, rounds: int, noun: str = "") -> Figures:
+  def _row(self, row: Row, size: int, rounds: int) -> Figures:
     """Prints a row, and returns each build's lowest figure.
 
     Other work on the machine only ever adds time, so the lowest is the truest.
     The builds take turns, so that each of them meets the quiet moments.
     """
-    # Only times vary from round to round. The extra round warms up.
-    rounds = (self._args.rounds or rounds) + 1 if row.unit == "ms" else 1
+    # Only times vary from round to round.
+    rounds = (self._args.rounds or rounds) if row.unit == "ms" else 1
     samples: dict[str, list[float]] = {name: [] for name in self._builds}
     for _ in range(rounds):
       for name, build in self._builds.items():
@@ -129,9 +139,12 @@ class Benchmark:
         job = "field_off" if stock_lacks_field else row.job
         samples[name].append(build.measure(job, size, row.unit))
     best = {name: min(figures) for name, figures in samples.items()}
+    self._print_row(row, size, best)
+    return best
 
+  def _print_row(self, row: Row, size: int, best: Figures) -> None:
     unit = "MB" if row.unit == "stored" else row.unit
-    cells = [row.label, f"{size:,} {noun}".strip()]
+    cells = [row.label, f"{size:,}"]
     cells += [f"{best[name]:,.1f} {unit}" for name in ("stock", "series")]
     cells.append(f"{best['series'] / best['stock']:.2f}x")
     if "earlier" in best:
@@ -141,35 +154,45 @@ class Benchmark:
       if row.unit != "MB" or best["series"] >= 1:
         self._changes.append((change, f"{row.job}, {size:,} events, {unit}"))
     print(f"| {' | '.join(cells)} |", flush=True)
-    return best
 
-  def _time_per_chunk(self, size: int) -> None:
-    """Prints the time for each chunk of a short reply and of a long one.
+  def _stored_reply(self, row: Row, size: int, megabytes: float) -> float:
+    """Prints a reply's time and stored bytes, and returns the ratio of times.
+
+    Each build runs once, because stock can take a minute.
+    """
+    times, stored = {}, {}
+    for name, build in self._builds.items():
+      times[name], stored[name] = build.measure_all(row.job, size, "ms,stored")
+    self._print_row(row, size, times)
+    self._print_row(Row("- stored", row.job, "stored"), size, stored)
+    label = f"{row.label}, {size:,}, stored"
+    self._targets.append((label, stored["series"], megabytes, " MB"))
+    return times["series"] / times["stock"]
+
+  def _longer_reply(self, row: Row, size: int) -> None:
+    """Prints the time and the stored bytes of a short reply and of a long one.
 
     Stock is left out. It copies the whole reply so far into each event, so its
-    time and memory grow with the square of the chunks.
+    time and memory grow with the square of the length.
     """
-    print(
-        f"\n| Time for each chunk | Of {size:,} | Of {size * LONGER:,} | Ratio"
-        " |\n|---|--:|--:|--:|"
-    )
-    labels = {"series": "Series", "earlier": self._args.against}
-    for name in filter(self._builds.__contains__, labels):
-      measure = self._builds[name].measure
-      shorts, longs = [], []
-      for _ in range(self._args.rounds or SLOW_ROUNDS):
-        # Both samples hold as many chunks, so they meet as much noise.
-        shorts.append(sum(measure("chunks", size, "ms") for _ in range(LONGER)))
-        longs.append(measure("chunks", size * LONGER, "ms"))
-      short, long = (min(times) / (size * LONGER) for times in (shorts, longs))
+    measure = self._builds["series"].measure_all
+    shorts, longs = [], []
+    for _ in range(self._args.rounds or SLOW_ROUNDS):
+      # Both samples are as long, so they meet as much noise.
+      runs = [measure(row.job, size, "ms,stored") for _ in range(LONGER)]
+      shorts.append([sum(figures) / LONGER for figures in zip(*runs)])
+      longs.append(measure(row.job, size * LONGER, "ms,stored"))
+    labels = f"{row.label}, {size:,}", "- stored"
+    for label, unit, short, long in zip(
+        labels, ("ms", "MB"), min(shorts), min(longs)
+    ):
       print(
-          f"| {labels[name]} | {short:.3f} ms | {long:.3f} ms |"
+          f"| {label} | {short:,.1f} {unit} | {long:,.1f} {unit} |"
           f" {long / short:.2f}x |",
           flush=True,
       )
-      if name == "series":
-        label = f"Time for each chunk, {size * LONGER:,} against {size:,}"
-        self._targets.append((label, long / short, 1.3, "x"))
+      target = f"{row.label}, {LONGER} times as long, {unit}"
+      self._targets.append((target, long / short, 12, "x"))
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -186,7 +209,7 @@ def parse_arguments() -> argparse.Namespace:
       type=int,
       default=1000,
       help=(
-          f"or statuses, in a reply; the long reply has {LONGER} times as many"
+          "in a reply; others have twice the statuses, or a twentieth the calls"
       ),
   )
   parser.add_argument(
@@ -231,9 +254,9 @@ def run(args: argparse.Namespace) -> None:
         f" {platform.machine()}, {os.cpu_count()} cores. Times are the calling"
         " process's CPU time, in its best round."
     )
-    card_url = start(running("benchmark.peer", trees["stock"])).read()
+    peer_url = start(running("benchmark.peer", trees["stock"])).read()
     builds = {
-        name: start(running("benchmark.worker", tree, card_url))
+        name: start(running("benchmark.worker", tree, peer_url))
         for name, tree in trees.items()
     }
     benchmark = Benchmark(builds, args)

@@ -146,7 +146,7 @@ class Conversation:
         update={"invocation_id": invocation_id, "user_content": content}
     )
 
-    async def job() -> None:
+    async def job() -> list[Event]:
       text = ""
       async for event in self._peer.run_async(ctx):
         if event.error_message:
@@ -157,6 +157,7 @@ class Conversation:
           text += "".join(part.text or "" for part in parts)
       if not text.endswith(ends):
         sys.exit(f"error: The peer's reply does not end with {ends!r}.")
+      return self.events
 
     return job
 
@@ -171,9 +172,9 @@ async def prepare(name: str, size: int, peer: RemoteA2aAgent) -> Job:
   if name == "chunks":
     chat = Conversation(0, peer)
     return chat.turn("now", f"Send {size} chunks.", "Streamed.")
-  if name == "statuses":
+  if name in ("statuses", "calls"):
     chat = Conversation(0, peer)
-    return chat.turn("now", f"Send {size} statuses.", "Answered.")
+    return chat.turn("now", f"Send {size} {name}.", "Answered.")
   if name in ("file_streamed", "file_unary"):
     streaming = name == "file_streamed"
     return functools.partial(stored_megabytes, size, streaming=streaming)
@@ -225,7 +226,17 @@ async def own_result(job: Job) -> float:
   return float(await job())
 
 
-QUANTITIES = {
+async def time_and_stored(job: Job) -> str:
+  """Returns both from one run, which can take a minute on stock."""
+  start = time.process_time()
+  events = await job()
+  milliseconds = (time.process_time() - start) * 1e3
+  size = sum(len(e.model_dump_json(exclude_none=True).encode()) for e in events)
+  return f"{milliseconds} {size / 1e6}"
+
+
+QUANTITIES: dict[str, Callable[[Job], Awaitable[object]]] = {
+    "ms,stored": time_and_stored,
     "ms": cpu_milliseconds,
     "MB": peak_megabytes,
     "kB": json_kilobytes,
@@ -235,16 +246,23 @@ QUANTITIES = {
 
 
 async def main() -> None:
-  peer = RemoteA2aAgent(name="peer", agent_card=sys.argv[1])
+  plain, extended = (
+      RemoteA2aAgent(name="peer", agent_card=f"{sys.argv[1]}/{path}")
+      for path in (".well-known/agent-card.json", "extended-card.json")
+  )
+  # Otherwise each collection below would spend most of its time on the imports.
+  gc.freeze()
   # The loop runs meanwhile, so it notices when the peer drops a connection.
   while line := await asyncio.to_thread(sys.stdin.readline):
     name, size, unit = line.split()
-    job = await prepare(name, int(size), peer)
+    peer = extended if name.endswith("_keyed") else plain
+    job = await prepare(name.removesuffix("_keyed"), int(size), peer)
     # Every measurement starts from the same collector state.
     gc.collect()
     print(await QUANTITIES[unit](job), flush=True)
     del job
-  await peer.cleanup()
+  await plain.cleanup()
+  await extended.cleanup()
 
 
 if __name__ == "__main__":

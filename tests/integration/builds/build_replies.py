@@ -38,6 +38,10 @@ _CHUNKS = [
     chunk('sunny.', append=True, last=True),
 ]
 _THOUGHT = {'kind': 'text', 'text': 'Hm.', 'metadata': {'adk_thought': True}}
+_TOKENS = [
+    {'kind': 'text', 'text': text, 'metadata': {'adk_partial': True}}
+    for text in ('It is ', 'sunny.')
+]
 _UNCONVERTIBLE = data({'name': ['no', 'name']}, adk_type='function_call')
 
 ANSWERS = {
@@ -90,6 +94,24 @@ RARE_ANSWERS = {
         _DONE,
     ],
     'signed_in_elsewhere': [status('auth-required', 'Sign in.'), _WHOLE, _DONE],
+    'run_in_one_artifact': [
+        chunk('Let me look.', _call('look', 'look')),
+        chunk(_response('look', 'look'), append=True),
+        chunk(ANSWER, append=True),
+        _DONE,
+    ],
+    'tokens_before_the_whole': [
+        chunk(_TOKENS[0]),
+        chunk(_TOKENS[1], append=True),
+        chunk(ANSWER, append=True, last=True),
+        _DONE,
+    ],
+    'tokens_in_another_artifact': [
+        *(chunk(token, artifact='tokens') for token in _TOKENS),
+        chunk(ANSWER),
+        chunk(data({}, adk_partial=True), artifact='tokens', last=True),
+        _DONE,
+    ],
 }
 
 PAUSES = {

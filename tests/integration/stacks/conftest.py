@@ -5,6 +5,7 @@ import contextlib
 import pytest
 from stack_servers import running
 from stack_servers import SERVERS
+from stack_servers import TWO_STEP_SERVERS
 from stack_testing_utils import Peer
 from stack_testing_utils import Script
 
@@ -28,7 +29,7 @@ def _once(function):
 
 @pytest.fixture(scope='session')
 def start(tmp_path_factory):
-  """Returns the running server of a name in `SERVERS`."""
+  """Returns the running server of a name in `stack_servers`."""
   with contextlib.ExitStack() as started:
 
     @_once
@@ -37,7 +38,7 @@ def start(tmp_path_factory):
 
     @_once
     def start(name):
-      stack, variant = SERVERS[name]
+      stack, variant = (SERVERS | TWO_STEP_SERVERS)[name]
       command = install(stack)
       model = started.enter_context(Script().serving())
       log = tmp_path_factory.mktemp(name) / 'server.log'

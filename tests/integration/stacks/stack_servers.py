@@ -55,8 +55,10 @@ class NodeStack:
     node, npm = shutil.which('node'), shutil.which('npm')
     if not (node and npm):
       give_up = pytest.fail if os.environ.get('CI') == 'true' else pytest.skip
-      give_up('The JavaScript peer needs Node.js 20 or later, with npm.')
-    options = ('--ignore-scripts', '--no-audit', '--no-update-notifier')
+      give_up('The JavaScript peers need Node.js 20 or later, with npm.')
+    options = ['--ignore-scripts', '--no-audit', '--no-update-notifier']
+    # adk-js names five database drivers as peers, and needs none of them here.
+    options.append('--legacy-peer-deps')
     _run(npm, 'install', '--prefix', folder, *options, *self.packages)
     # Node looks for packages from the script's folder.
     return [node, shutil.copy(_SERVERS / self.script, folder)]
@@ -64,6 +66,7 @@ class NodeStack:
 
 PYTHON_SDK = PythonStack('python_sdk_server.py', (_PYTHON_SDK,))
 JS_SDK = NodeStack('js_sdk_server.mjs', ('@a2a-js/sdk@1.3.0', 'express@5.3.0'))
+ADK_JS = NodeStack('adk_js_server.mjs', ('@google/adk@2.0.0', 'express@5.3.0'))
 STRANDS = PythonStack(
     'strands_server.py', ('strands-agents[a2a]==1.70.0', 'a2a-sdk==0.3.26')
 )
@@ -92,6 +95,13 @@ SERVERS = {
     'agent-framework-stream': (AGENT_FRAMEWORK, 'stream'),
     'adk': (STOCK_ADK, 'default'),
     'adk-task': (STOCK_ADK, 'task'),
+    'adk-js': (ADK_JS, 'whole'),
+    'adk-js-tokens': (ADK_JS, 'tokens'),
+}
+# These ask their model twice for each request.
+TWO_STEP_SERVERS = {
+    'adk-js-steps': (ADK_JS, 'steps'),
+    'adk-js-steps-tokens': (ADK_JS, 'steps,tokens'),
 }
 
 

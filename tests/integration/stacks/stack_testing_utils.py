@@ -15,6 +15,7 @@ from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import CARD_PATH
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
+from tests.unittests.a2a.agent.peer_testing_utils import content
 from tests.unittests.a2a.agent.peer_testing_utils import transfer
 
 _QUOTED_ANSWER = (
@@ -128,6 +129,15 @@ def pauses_in(events):
 
 class Caller(Chat):
   """A conversation in which each request goes to the peer."""
+
+  async def say(self, *parts):
+    """Runs a turn, and keeps its events even if it raises."""
+    start = len(self.events)
+    async for event in self.runner.run_async(
+        user_id='u', session_id='s', new_message=content('user', *parts)
+    ):
+      self.events.append(event)
+    return self.events[start:]
 
   async def ask(self, request):
     """Runs a turn that sends the peer a request, and returns its events."""

@@ -1,8 +1,10 @@
 """RemoteA2aAgent against real servers of other A2A stacks."""
 
+import contextlib
 import json
 import re
 
+from google.adk.agents.remote_a2a_agent import A2AClientError
 from google.adk.agents.run_config import RunConfig
 from google.adk.agents.run_config import StreamingMode
 from google.genai import types
@@ -11,6 +13,7 @@ from patching.base import ROOT
 import pydantic
 import pytest
 from stack_servers import SERVERS
+from stack_servers import TWO_STEP_SERVERS
 from stack_testing_utils import calls
 from stack_testing_utils import Delegate
 from stack_testing_utils import fails
@@ -29,6 +32,7 @@ BOOKS = calls('book', question='Which seat?')
 
 # An ADK task agent answers with `finish_task`, which only a delegation reads.
 CHAT_SERVERS = [name for name in SERVERS if name != 'adk-task']
+ADK_JS_SERVERS = ['adk-js', 'adk-js-tokens']
 CHUNKING_SERVERS = [
     'python-sdk',
     'js-sdk',
@@ -49,6 +53,19 @@ def in_every_role(*servers):
       if server in CHAT_SERVERS or role is Delegate
   ]
   return pytest.mark.parametrize('server, role', cases)
+
+
+def narration(peer, role):
+  """adk-js sends it as an event, which a coordinator reads as it does locally."""
+  is_read = peer.name in ADK_JS_SERVERS and role is Transfer
+  return ['Let me look.'] if is_read else []
+
+
+def stopping(role):
+  """A peer's failure raises in a workflow, where a step would follow it."""
+  if role is Node:
+    return pytest.raises(A2AClientError, match='travel')
+  return contextlib.nullcontext()
 
 
 @on(*SERVERS)
@@ -85,7 +102,7 @@ async def test_two_requests_arrive_and_each_answer_comes_back_once(peer, role):
   assert caller.errors == []
 
 
-@on('strands', 'strands-compliant', 'adk')
+@on('strands', 'strands-compliant', 'adk', *ADK_JS_SERVERS)
 async def test_second_turn_continues_the_peers_conversation(peer):
   peer.model.play(says(*CHUNKS), says('At noon.'))
   caller = Transfer(peer)
@@ -109,7 +126,13 @@ async def test_agent_framework_forgets_the_first_turn(peer):
 
 
 @in_every_role(
-    'python-sdk', 'js-sdk', 'strands', 'agent-framework', 'adk', 'adk-task'
+    'python-sdk',
+    'js-sdk',
+    'strands',
+    'agent-framework',
+    'adk',
+    'adk-task',
+    *ADK_JS_SERVERS,
 )
 async def test_narration_is_not_the_answer(peer, role):
   peer.model.play(calls('look_up', 'Let me ', 'look.'), peer.answers(*CHUNKS))
@@ -117,7 +140,21 @@ async def test_narration_is_not_the_answer(peer, role):
 
   await caller.ask('To Tokyo?')
 
-  assert await caller.results() == [peer.sent(ANSWER)]
+  assert await caller.results() == [*narration(peer, role), peer.sent(ANSWER)]
+
+
+@on(*TWO_STEP_SERVERS)
+async def test_last_step_is_the_answer_only_when_streamed(peer):
+  """A unary reply of adk-js does not say who said which artifact."""
+  peer.model.play(says('A ', 'draft. '), says(*CHUNKS))
+  caller = Node(peer)
+
+  await caller.ask('To Tokyo?')
+
+  assert texts_of(caller.events) == (
+      ['A draft. ', ANSWER] if peer.streaming else [f'A draft. {ANSWER}']
+  )
+  assert await caller.results() == texts_of(caller.events)[-1:]
 
 
 @on('strands-compliant', 'agent-framework-stream')
@@ -145,7 +182,7 @@ async def test_answer_sent_as_progress_is_a_thought_and_then_the_answer(peer):
   ]
 
 
-@on(*CHUNKING_SERVERS, 'python-sdk-message')
+@on(*CHUNKING_SERVERS, *ADK_JS_SERVERS, 'python-sdk-message')
 async def test_caller_that_prints_every_event_prints_the_answer_once(peer):
   """`adk run` prints thoughts too. The other servers send the text twice."""
   peer.model.play(says(*CHUNKS))
@@ -167,7 +204,7 @@ async def test_chunks_are_one_part_only_when_streamed(peer):
   assert list(filter(None, texts)) == expected
 
 
-@on(*CHUNKING_SERVERS)
+@on(*CHUNKING_SERVERS, 'adk-js-tokens')
 @pytest.mark.parametrize('transport', ['streamed'])
 async def test_streaming_run_gets_the_chunks_and_then_the_whole(peer):
   peer.model.play(says(*CHUNKS))
@@ -217,7 +254,7 @@ async def _assert_resumed(peer, caller, reading):
   assert await caller.results() == [peer.sent(ANSWER), peer.sent('At noon.')]
 
 
-@in_every_role('python-sdk', 'js-sdk')
+@in_every_role('python-sdk', 'js-sdk', *ADK_JS_SERVERS)
 async def test_response_to_a_question_resumes_the_task(peer, role):
   caller = await _pause(peer, role)
 
@@ -245,6 +282,21 @@ async def test_approval_runs_an_adk_peers_tool(peer, role):
 
   await _assert_resumed(peer, caller, 'BOOKED')
   assert caller.errors == []
+
+
+@on('adk')
+async def test_approval_runs_the_tool_after_a_side_question(peer):
+  peer.model.play(BOOKS, says('At noon.'), says(*CHUNKS))
+  caller = Chat(peer.remote())
+  asked = await caller.say('To Tokyo?')
+
+  aside = await caller.say('When?')
+  await caller.approve()
+
+  first, second = (e[-1].custom_metadata['a2a:task_id'] for e in (asked, aside))
+  assert first != second
+  assert peer.model.requests[-1].count('BOOKED') == 1
+  assert (texts_of(caller.events), caller.errors) == (['At noon.', ANSWER], [])
 
 
 def _interrupt_response(events, response):
@@ -278,7 +330,8 @@ async def test_text_that_strands_refuses_for_an_interrupt_is_an_error(
 ):
   caller = await _pause(peer, role)
 
-  await caller.say(caller.answer_to(result='Seat 12A'))
+  with stopping(role):
+    await caller.say(caller.answer_to(result='Seat 12A'))
 
   assert 'awaiting an interrupt response' in caller.errors[0]
 
@@ -300,7 +353,8 @@ async def test_approval_that_agent_framework_drops_is_an_error(peer, role):
   peer.model.play(BOOKS)
   caller = role(peer)
 
-  await caller.ask('To Tokyo?')
+  with stopping(role):
+    await caller.ask('To Tokyo?')
 
   assert 'travel' in caller.errors[0]
   assert pauses_in(caller.events) == []
@@ -314,18 +368,19 @@ async def test_failure_is_no_answer_and_the_next_turn_works(peer, role):
   peer.model.play(*narrates, fails('Out of order.'), peer.answers(*CHUNKS))
   caller = role(peer)
 
-  await caller.ask('To Tokyo?')
+  with stopping(role):
+    await caller.ask('To Tokyo?')
   errors = caller.errors
   await caller.ask('Try again.')
 
   assert errors and caller.errors == errors
   *failed, answer = await caller.results()
   assert answer == peer.sent(ANSWER)
-  assert 'Let me' not in str(failed)
+  assert [f for f in failed if 'Let me' in str(f)] == narration(peer, role)
   if role is Delegate:
     assert [list(result) for result in failed] == [['error']]
   if role is Node:
-    assert not any(failed)
+    assert failed == []
 
 
 def test_manual_names_the_pinned_versions():
