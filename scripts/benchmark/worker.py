@@ -78,7 +78,7 @@ def history(size: int, *, with_peer: bool) -> list[Event]:
   while len(events) < size:
     is_peers = with_peer and turn % 5 == 0
     for event in peer_turn(turn) if is_peers else local_turn(turn):
-      event.invocation_id = f"turn-{turn}"
+      event.invocation_id = f"e-{turn}"  # As a Runner begins its ids.
       events.append(event)
     turn += 1
   return events
