@@ -160,15 +160,12 @@ async def test_stop_reaches_only_a_streaming_peer(host, streaming):
 
 
 @at_both_ends
-async def test_next_agent_reads_the_tool_data_of_a_peers_task(host, is_local):
-  """Locally, only the result leaves a delegation."""
+async def test_next_agent_misses_a_result_whose_number_is_rounded(host, is_local):
 
   def look_up():
-    return {'code': 'INNER', 'id': 12345678901234567}
+    return {'id': 12345678901234567}
 
-  turns = call('look_up'), call('finish_task', result='Found.')
-  task = agent('task', *turns, tools=[look_up], mode='task')
-  first = agent('peer', call('task', request='Go.'), 'Done.', sub_agents=[task])
+  first = agent('peer', call('look_up'), 'Done.', tools=[look_up])
   if not is_local:
     await host.serve(first)
     first = host.remote()
@@ -176,8 +173,8 @@ async def test_next_agent_reads_the_tool_data_of_a_peers_task(host, is_local):
 
   await Chat(SequentialAgent(name='s', sub_agents=[first, reader])).say('Go.')
 
-  assert ('INNER' in read_by(reader)) != is_local
-  is_exact = not is_local and not _compat.IS_A2A_V1
+  assert 'e+16' not in read_by(reader)
+  is_exact = is_local or not _compat.IS_A2A_V1
   assert ('12345678901234567' in read_by(reader)) == is_exact
 
 

@@ -1,6 +1,6 @@
 """The rare limits hold, and their remedies work.
 
-The troubleshooting tests cover the loop that holds only a peer and the text in
+The troubleshooting tests cover the peer that has no news and the text in
 a paused delegation. The upgrading tests cover the closing message and the open
 stream.
 """
@@ -11,12 +11,12 @@ from google.adk.a2a import _compat
 from google.adk.a2a.agent import A2aRemoteAgentConfig
 from google.adk.a2a.agent import RequestInterceptor
 from google.adk.agents import SequentialAgent
+from google.adk.agents.remote_a2a_agent import A2AClientError
 from google.adk.auth.auth_credential import AuthCredential
 from google.adk.tools.agent_tool import AgentTool
 from google.adk.workflow import Workflow
 from manual import host  # noqa: F401
 import pytest
-
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
@@ -51,7 +51,7 @@ async def test_first_part_is_the_oldest_turn_unless_joined(joins):
   assert message.texts[0] == ('Old. New.' if joins else 'Old.')
 
 
-async def test_input_with_a_credential_is_withheld(host, caplog):
+async def test_node_whose_input_holds_a_credential_fails(host):
   def sign():
     key = AuthCredential(auth_type='apiKey', api_key='KEY')
     return {'order': 'ORDER', 'key': key}
@@ -59,10 +59,10 @@ async def test_input_with_a_credential_is_withheld(host, caplog):
   await host.serve(agent('peer', 'Noted.'))
   flow = Workflow(name='flow', edges=[('START', sign, host.remote())])
 
-  await Chat(flow).say('Go.')
+  with pytest.raises(A2AClientError, match='is not sent its input'):
+    await Chat(flow).say('Go.')
 
-  assert 'KEY' not in str(host.messages) and 'ORDER' not in str(host.messages)
-  assert any('is not sent its input' in message for message in caplog.messages)
+  assert host.messages == []
 
 
 async def test_context_builder_is_not_filtered():
@@ -108,13 +108,13 @@ async def _saved(remote):
   return (await caller.session()).state['said']
 
 
-async def test_json_schema_is_not_checked(host):
-  await host.serve(agent('peer', 'Prose.'))
+async def test_json_schema_only_requires_json(host):
+  await host.serve(agent('peer', '{"other": 1}'))
   schema = {'type': 'object', 'required': ['amount']}
 
   saved = await _saved(host.remote(output_key='said', output_schema=schema))
 
-  assert saved == 'Prose.'
+  assert saved == {'other': 1}
 
 
 async def test_text_beside_a_call_is_not_saved(host):

@@ -132,7 +132,8 @@ async def test_peer_forgets_earlier_turns(host, cause):
 async def test_peer_without_news_is_not_called(host, caplog):
   """In a loop's second round, nobody has spoken since the peer's reply."""
   await host.serve(agent('peer', 'Hi.'))
-  loop = LoopAgent(name='loop', sub_agents=[host.remote()], max_iterations=2)
+  steps = SequentialAgent(name='steps', sub_agents=[host.remote()])
+  loop = LoopAgent(name='loop', sub_agents=[steps], max_iterations=2)
 
   await Chat(loop).say('Go.')
 

@@ -229,7 +229,7 @@ DIFFERENT = {
         (_TEXT, _TEXT),
     ),
     'a_peer_is_not_called_without_news': Scenario(
-        _group('loop', _twin()), (_TEXT,)
+        _group('loop', _group('sequence', _twin())), (_TEXT,)
     ),
     'a_peer_is_sent_the_history_and_no_summary': Scenario(
         _group('parallel', _twin(), _other()), (_TEXT, _TEXT), compacts=True
@@ -244,6 +244,10 @@ DIFFERENT = {
     'a_retry_gets_the_reply_that_was_lost': Scenario(
         _group('workflow', _FUNCTION, _node(retries=True)),
         (_failing(_TEXT, 'lost'),),
+    ),
+    'an_approval_goes_on_in_a_context_that_holds_a_rewound_turn': Scenario(
+        _group('sequence', _twin('approval', 'answer', 'tool')),
+        (_TEXT, _SIDE_QUESTION, _REWIND),
     ),
     'a_context_with_a_lost_reply_outlives_a_rewind': Scenario(
         _group('sequence', _twin()),

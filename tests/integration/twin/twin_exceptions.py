@@ -213,6 +213,14 @@ def a_context_with_a_lost_reply_outlives_a_rewind(scenario, home):
       yield from (v for v in home.visits if v.turn >= rewound.rewound_in)
 
 
+def an_approval_goes_on_in_a_context_that_holds_a_rewound_turn(scenario, home):
+  """Only that context has the pause, although its side question was taken back."""
+  for aside in home.visits:
+    if aside.pause == 'open' and aside.rewound_in is not None:
+      later = [v for v in home.visits if v.turn >= aside.rewound_in]
+      yield from (visit for visit in later[:1] if visit.pause == 'answered')
+
+
 def a_stop_always_closes_a_peers_delegation(scenario, home):
   """A resumable app can take a local task's checkpoint for a question."""
   if scenario.resumable and scenario.twin.kind == 'task':
@@ -260,6 +268,7 @@ PARTINGS = (
     a_peer_is_not_called_without_news,
     a_retry_gets_the_reply_that_was_lost,
     a_context_with_a_lost_reply_outlives_a_rewind,
+    an_approval_goes_on_in_a_context_that_holds_a_rewound_turn,
     a_stop_always_closes_a_peers_delegation,
     siblings_work_on_while_a_stopped_unary_peer_is_awaited,
     a_peer_gets_its_answer_during_anothers_delegation,

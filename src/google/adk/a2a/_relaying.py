@@ -29,10 +29,12 @@ from a2a.types import TaskStatusUpdateEvent
 from . import _compat
 from ..events._internal_metadata import INTERNAL_METADATA_PREFIX
 from ..events.event import Event
+from .converters.to_adk_event import _extract_all_metadata_fields
 
 _SESSION_ID = contextvars.ContextVar[str | None]("adk_a2a_served", default=None)
 _EVENT_KEY = INTERNAL_METADATA_PREFIX + "a2a_relayed_chunk"
 _MESSAGE_KEY = "adk_partial"
+_LINK_KEY = "a2a:sign_in"
 
 
 def mark_run_as_served(session_id: str | None) -> None:
@@ -53,6 +55,20 @@ def note_partial_event(event: Event) -> None:
   """Marks a peer's chunk in a served run, for `mark_partial_status`."""
   if _is_served():
     event.custom_metadata = {**(event.custom_metadata or {}), _EVENT_KEY: True}
+
+
+def note_link(event: Event) -> None:
+  """Marks a peer's request to sign in, which no caller may hold back."""
+  if _is_served():
+    event.custom_metadata = {**(event.custom_metadata or {}), _LINK_KEY: True}
+
+
+def is_link(metadata: Any) -> bool:
+  """Whether an executor made this A2A metadata of an event with that mark."""
+  if not _compat.metadata_get(metadata, "adk_custom_metadata"):
+    return False
+  fields = _extract_all_metadata_fields(metadata)
+  return _LINK_KEY in fields.get("custom_metadata", ())
 
 
 def mark_partial_status(event: Event, update: Any) -> None:

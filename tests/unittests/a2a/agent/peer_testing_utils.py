@@ -192,6 +192,7 @@ class Peer:
     self.is_down = False
     self.refuses = lambda message: None
     self.loses_reply = False
+    self.cuts_reply = False
     self.on_message = lambda: None
     self._socket = socket.create_server(('127.0.0.1', 0))
     port = self._socket.getsockname()[1]
@@ -235,6 +236,17 @@ class Peer:
       self.loses_reply = False
       await self._app(scope, replay, discard)
       return await Response(status_code=504)(scope, receive, send)
+    if message and self.cuts_reply:
+      self.cuts_reply, sent = False, []
+
+      async def collect(message):
+        sent.append(message)
+
+      await self._app(scope, replay, collect)
+      # All but the last event of a stream, and then the connection closes.
+      for early in [m for m in sent if m.get('body', True)][:-1]:
+        await send(early)
+      return
     await self._app(scope, replay, send)
 
   @contextlib.contextmanager
@@ -250,6 +262,16 @@ class Peer:
     finally:
       server.should_exit = True
       thread.join()
+
+
+def rpc_error(error, streaming):
+  """Returns a JSON-RPC error as a response, for `Peer.refuses`."""
+  body = {'jsonrpc': '2.0', 'id': None, 'error': error}
+  if not streaming:
+    return JSONResponse(body)
+  return Response(
+      f'data: {json.dumps(body)}\n\n', media_type='text/event-stream'
+  )
 
 
 def adk_peer(root, *, new_executor=False, as_stock=False):

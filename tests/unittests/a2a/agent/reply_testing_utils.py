@@ -333,7 +333,8 @@ def _apply(update, task):
     return
   artifacts = {a['artifactId']: a for a in task['artifacts']}
   new = update['artifact']
-  old = artifacts[new['artifactId']]['parts'] if update['append'] else []
+  is_appended = update['append'] and new['artifactId'] in artifacts
+  old = artifacts[new['artifactId']]['parts'] if is_appended else []
   artifacts[new['artifactId']] = {**new, 'parts': old + new['parts']}
   task['artifacts'] = list(artifacts.values())
 
@@ -347,6 +348,7 @@ async def replying(streaming, *replies, requests=None, cancel=None, **fields):
       once they have been applied.
     *replies: The updates of each reply, one message, or None for an empty
       stream. The last one repeats.
+      A Starlette response in place of the updates is sent as it is.
     requests: A list, to which each JSON-RPC request is added.
     cancel: A Gate at which a request to cancel waits, or the text of the error
       that refuses it. By default it succeeds.
@@ -430,6 +432,8 @@ async def replying(streaming, *replies, requests=None, cancel=None, **fields):
     if rpc['method'] == 'tasks/cancel':
       return await cancel_task(rpc)
     updates = replies.pop(0) if len(replies) > 1 else replies[0]
+    if updates and isinstance(updates[0], StreamingResponse):
+      return updates[0]
     steps = results(rpc['params']['message'], updates)
     kind = 'text/event-stream' if streaming else 'application/json'
     return StreamingResponse(bodies(rpc, steps), media_type=kind)

@@ -24,6 +24,7 @@ from google.adk.plugins.base_plugin import BasePlugin
 from google.adk.sessions.in_memory_session_service import InMemorySessionService
 from google.adk.workflow import Workflow
 import pytest
+from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
 from tests.unittests.a2a.agent.reply_testing_utils import calling
@@ -33,6 +34,7 @@ from tests.unittests.a2a.agent.reply_testing_utils import errors_of
 from tests.unittests.a2a.agent.reply_testing_utils import from_python
 from tests.unittests.a2a.agent.reply_testing_utils import from_yaml
 from tests.unittests.a2a.agent.reply_testing_utils import Gate
+from tests.unittests.a2a.agent.reply_testing_utils import intercepting
 from tests.unittests.a2a.agent.reply_testing_utils import replying
 from tests.unittests.a2a.agent.reply_testing_utils import scripted
 from tests.unittests.a2a.agent.reply_testing_utils import served
@@ -193,13 +195,19 @@ async def test_adk_peers_tool_works_on_if_it_is_not_to_be_canceled(
     new_executor,
 ):
   """The run has ended before the tool does."""
-  gate, has_paid = Gate(), asyncio.Event()
+  gate, has_paid, has_ended = Gate(), asyncio.Event(), asyncio.Event()
 
   async def pay():
     await asyncio.wait_for(gate.wait(), 30)
     has_paid.set()
 
-  root = scripted('peer', calling('pay'), 'Fine.', tools=[pay])
+  def end(callback_context):
+    # The server must not be shut down while it still stores the task.
+    asyncio.get_running_loop().call_later(0.2, has_ended.set)
+
+  root = scripted(
+      'peer', calling('pay'), 'Fine.', tools=[pay], after_agent_callback=end
+  )
   async with served(root, True, new_executor, cancel_on_abort=False) as remote:
     await _stop_at(gate, Caller(remote))
     assert not has_paid.is_set()
@@ -207,6 +215,7 @@ async def test_adk_peers_tool_works_on_if_it_is_not_to_be_canceled(
     gate.opened.set()
 
     await asyncio.wait_for(has_paid.wait(), 10)
+    await asyncio.wait_for(has_ended.wait(), 10)
 
 
 @pytest.mark.parametrize('cause', ['Too late.', 'within one second'])
@@ -309,6 +318,36 @@ def test_cancel_on_abort_takes_only_a_boolean(build, tmp_path):
     build(tmp_path, cancel_on_abort='sometimes')
 
 
+async def test_peer_that_agrees_to_cancel_but_works_on_is_warned_of(caplog):
+  signal = asyncio.Event()
+
+  async def stop(ctx, response, event):
+    signal.set()
+    return event
+
+  with plain_peer('working') as peer:
+    await Caller(peer.remote(config=intercepting(stop))).say(
+        abort_signal=signal
+    )
+
+  (warning,) = _warnings(caplog)
+  assert 'still working' in warning
+
+
+@_every_place
+async def test_caller_that_leaves_early_gets_no_write_behind_its_back(place):
+  """Such a write could make the session of its next turn stale."""
+  updates = [chunk('Hal'), status('working', 'Busy.'), Gate()]
+  async with replying(True, updates) as remote:
+    caller = Caller(place(remote))
+    async with caller.running() as run:
+      async for event in run:
+        if 'Busy.' in str(event.content):
+          break
+
+  assert (await caller.session()).events[-1].id == event.id
+
+
 async def test_loop_sends_nothing_after_an_abort():
   gate, signal, requests = Gate(), asyncio.Event(), []
   async with replying(
@@ -400,6 +439,47 @@ async def test_answer_on_an_open_stream_is_stored_through_the_plugins(place):
   events = (await caller.session()).events
   assert texts_of(e for e in events if e.author == 'peer') == ['Fine.']
   assert not any('a2a:request' in (e.custom_metadata or {}) for e in events)
+
+
+async def test_abort_closes_a_delegation_whose_answer_was_held():
+  signal, updates = asyncio.Event(), [status('completed', 'Fine.'), Gate()]
+  fields = {'mode': 'task', 'finish_on_answer': True}
+  async with replying(
+      True, updates, _FINE, config=_after_last_item(signal.set), **fields
+  ) as remote:
+    caller = Caller(delegating_to(remote))
+    await caller.say(abort_signal=signal)
+
+    following = await caller.say('Never mind.')
+
+  assert {event.author for event in following} == {'boss'}
+
+
+async def test_resumed_workflow_goes_on_with_the_answer_that_was_held():
+  """The peer is not asked again."""
+  requests, inputs = [], []
+
+  def following(node_input):
+    inputs.append(node_input)
+
+  updates = [status('completed', 'Fine.'), Gate()]
+  config = _after_last_item(lambda: run.cancel())
+  async with replying(
+      True, updates, requests=requests, config=config
+  ) as remote:
+    remote.output_key = 'verdict'
+    caller = Caller(Workflow(name='flow', edges=[('START', remote, following)]))
+    run = asyncio.create_task(caller.say())
+    await asyncio.wait([run])
+    first = (await caller.session()).events[0]
+
+    async for _ in caller.runner.run_async(
+        user_id='u', session_id='s', invocation_id=first.invocation_id
+    ):
+      pass
+
+  assert (len(requests), inputs) == (1, ['Fine.'])
+  assert (await caller.session()).state == {'verdict': 'Fine.'}
 
 
 @both_executors

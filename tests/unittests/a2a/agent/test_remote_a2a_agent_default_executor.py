@@ -16,6 +16,7 @@
 
 from google.adk.agents import LoopAgent
 from google.adk.agents import ParallelAgent
+from google.adk.agents import SequentialAgent
 from google.adk.tools.exit_loop_tool import exit_loop
 from google.genai import types
 import pytest
@@ -83,3 +84,35 @@ async def test_server_with_its_own_executor_is_not_asked():
   """The new executor would bypass that server's event converter."""
   async with served(_counting(), True) as remote:
     assert _usage(await Caller(remote).say()) == []
+
+
+@both_transports
+@pytest.mark.parametrize('is_inside_a_task', [False, True])
+async def test_next_agent_reads_the_tool_data_that_it_would_locally(
+    streaming, is_inside_a_task
+):
+  """It never reads an id that has lost digits on the way."""
+
+  def look_up():
+    return {'code': 'ABC'}
+
+  def find_id():
+    return {'id': 12345678901234567}
+
+  turns, tools = [calling('look_up'), calling('find_id')], [look_up, find_id]
+  root = scripted('peer', *turns, 'Done.', tools=tools)
+  if is_inside_a_task:
+    finish = calling('finish_task', result='Found.')
+    task = scripted('task', *turns, finish, tools=tools, mode='task')
+    root = scripted(
+        'peer', calling('task', request='Go.'), 'Done.', sub_agents=[task]
+    )
+  reader = scripted('reader', 'Read.')
+  async with served_bare(root, streaming) as remote:
+    await Caller(
+        SequentialAgent(name='steps', sub_agents=[remote, reader])
+    ).say()
+
+  read = str(reader.model.contents)
+  assert 'Done.' in read and 'e+16' not in read
+  assert ('ABC' in read) != is_inside_a_task

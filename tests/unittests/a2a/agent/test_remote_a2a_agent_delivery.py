@@ -211,6 +211,38 @@ async def test_delegation_stays_open_when_its_approval_meets_an_outage(
 
 
 @_every_way
+async def test_text_after_an_outage_leaves_the_delegation_open(
+    new_executor, streaming
+):
+  bank = _Bank()
+  with bank.open(new_executor, streaming, _TWO[0], is_task=True) as chat:
+    await chat.say('Go.')
+    bank.peer.is_down = True
+    await chat.say(bank.answer(40))
+    bank.peer.is_down = False
+    await chat.say('Did it work?')
+
+    await chat.say(bank.answer(40))
+
+  assert 'Send that answer again' in chat.errors[1]
+  assert (bank.paid, chat.last_text) == ([40], 'Over.')
+
+
+async def test_refused_answer_says_that_nothing_has_run():
+  error = {'code': -32001, 'message': 'Task not found'}
+  bank = _Bank()
+  with bank.open(False, False, _TWO[0]) as chat:
+    await chat.say('Pay 40.')
+    bank.peer.refuses = lambda _: JSONResponse(
+        {'jsonrpc': '2.0', 'id': None, 'error': error}
+    )
+
+    await chat.say(bank.answer(40))
+
+  assert chat.errors[0].endswith('Nothing has run.')
+
+
+@_every_way
 async def test_long_running_tool_can_report_twice(new_executor, streaming):
   def export():
     return {'status': 'pending'}

@@ -14,13 +14,21 @@
 
 """Tests that a message acts once at a server with the delivery extension."""
 
+import asyncio
+
+from google.adk.a2a._extensions import DELIVERY
+from google.adk.a2a.executor.a2a_agent_executor import A2aAgentExecutor
 from google.adk.agents import LlmAgent
 from google.adk.tools.function_tool import FunctionTool
+from google.adk.workflow import Workflow
+import httpx
 import pytest
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
+from tests.unittests.a2a.agent.peer_testing_utils import content
 from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
+from tests.unittests.a2a.agent.peer_testing_utils import rpc_error
 from tests.unittests.a2a.agent.peer_testing_utils import transfer
 from tests.unittests.a2a.executor.server_testing_utils import Teller
 
@@ -41,17 +49,19 @@ def bank(new_executor, streaming):
   """A peer that wires at once, and pays after an approval."""
   ledger = []
 
-  def wire(amount: int):
+  async def wire(amount: int):
     ledger.append(amount)
+    await peer.while_wiring()
     return {'sent': amount}
 
-  def pay(amount: int):
-    return wire(amount)
+  async def pay(amount: int):
+    return await wire(amount)
 
   tools = [wire, FunctionTool(pay, require_confirmation=True)]
   served = LlmAgent(name='peer', model=Teller(), tools=tools)
   with adk_peer(served, new_executor=new_executor) as peer:
     peer.ledger = ledger
+    peer.while_wiring = lambda: asyncio.sleep(0)
     peer.chat = lambda: Chat(peer.remote(streaming=streaming))
     yield peer
 
@@ -115,6 +125,120 @@ async def test_order_that_is_rewound_and_given_again_acts_again(bank):
   assert bank.ledger == [5, 5]
 
 
+async def test_rewind_does_not_repeat_an_order_that_came_late(bank):
+  """The order met a refused connection, and went with the rewound turn."""
+  chat = bank.chat()
+  await chat.say('Hello.')
+  http = chat.runner.agent._httpx_client
+
+  async def refuse(request):
+    raise httpx.ConnectError('Refused.')
+
+  http.event_hooks = {'request': [refuse]}
+  await chat.say('wire 5')
+  http.event_hooks = {}
+  await chat.rewind_before(await chat.say('Did it work?'))
+
+  await chat.say('Thanks.')
+
+  assert (bank.ledger, len(chat.errors)) == ([5], 1)
+
+
+async def test_new_context_is_told_what_a_lost_reply_had_done(bank):
+  chat = bank.chat()
+  bank.loses_reply = True
+  await chat.say('wire 5')
+  await chat.say('Did it work?')
+  await chat.rewind_before(await chat.say('Thanks.'))
+
+  await chat.say('Bye.')
+
+  assert '`wire` tool returned' in bank.messages[-1].text
+
+
+async def test_pause_of_a_reply_that_broke_off_comes_with_the_next(bank):
+  chat = bank.chat()
+  bank.cuts_reply = True
+  await chat.say('pay 5')
+  await chat.say('Well?')
+
+  await chat.approve()
+
+  assert (bank.ledger, len(chat.errors)) == ([5], 1)
+
+
+async def test_stop_of_one_approval_does_not_withdraw_another(bank):
+  """The Stop cancels the task in which both have paused."""
+  chat, abort = bank.chat(), asyncio.Event()
+  loop = asyncio.get_running_loop()
+  await chat.say('pay 5', 'pay 7')
+  seven = chat.answer_to(confirmed=True)
+  five = seven.model_copy(deep=True)
+  five.function_response.id = chat.events[-1].get_function_calls()[0].id
+
+  async def press_stop():
+    bank.while_wiring = lambda: asyncio.sleep(0)
+    loop.call_soon_threadsafe(abort.set)
+    await asyncio.Event().wait()
+
+  bank.while_wiring = press_stop
+  async for _ in chat.runner.run_async(
+      user_id='u',
+      session_id='s',
+      new_message=content('user', five),
+      abort_signal=abort,
+  ):
+    pass
+  await chat.say(seven)
+
+  assert (bank.ledger, chat.errors) == ([5, 7], [])
+
+
+async def test_refused_text_is_left_behind(bank, streaming):
+  refusal = rpc_error({'code': -32602, 'message': 'Not allowed.'}, streaming)
+  bank.refuses = lambda message: 'Rude.' in message.texts and refusal
+  chat = bank.chat()
+  await chat.say('Rude.')
+
+  await chat.say('wire 5')
+
+  assert (bank.ledger, len(chat.errors)) == ([5], 1)
+
+
+async def test_server_that_ignores_keys_gets_an_approval_once(
+    bank, monkeypatch
+):
+  """It has been rolled back since its card was read."""
+  chat = bank.chat()
+  monkeypatch.setattr(
+      A2aAgentExecutor, 'execute', A2aAgentExecutor.execute.__wrapped__
+  )
+  await chat.say('pay 5')
+  bank.loses_reply = True
+  await chat.approve()
+
+  await chat.approve()
+
+  assert DELIVERY in bank.messages[0].wire['metadata']
+  assert (len(bank.messages), chat.last_text) == (2, "{'sent': 5}")
+
+
+async def test_approval_passes_a_relay_once_its_peer_is_back(
+    bank, new_executor, streaming
+):
+  with adk_peer(bank.remote(), new_executor=new_executor) as relay:
+    chat = Chat(relay.remote(streaming=streaming))
+    await chat.say('pay 5')
+    bank.is_down = True
+    await chat.approve()
+    bank.is_down, bank.loses_reply = False, True
+    await chat.approve()
+
+    await chat.approve()
+
+  assert (bank.ledger, chat.last_text) == ([5], "{'sent': 5}")
+
+
 async def test_sessions_with_the_same_id_get_contexts_of_their_own(bank):
   for _ in range(2):
     await bank.chat().say('wire 5')
@@ -137,3 +261,21 @@ async def test_sign_in_passes_a_relays_router(new_executor, streaming):
 
   assert 'PRIVATE' not in str(peer.messages + inner.messages)
   assert (inner.messages[-1].task_id, chat.last_text) == ('task-1', 'Reply 2')
+
+
+async def test_ignored_pause_does_not_keep_a_nodes_earlier_input(
+    bank, streaming
+):
+  def clean(node_input: str):
+    return node_input.lower()
+
+  remote = bank.remote(streaming=streaming)
+  chat = Chat(Workflow(name='flow', edges=[('START', clean, remote)]))
+  await chat.say('PAY 5')
+  approval = chat.answer_to(confirmed=True)
+
+  await chat.say('WIRE 7')
+  await chat.say(approval)
+
+  assert bank.messages[0].context_id != bank.messages[1].context_id
+  assert bank.ledger == [7, 5]

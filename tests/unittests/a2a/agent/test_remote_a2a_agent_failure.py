@@ -253,3 +253,18 @@ async def test_progress_that_cannot_be_converted_is_no_failure():
     events = await Caller(remote).say()
 
   assert (texts_of(events), errors_of(events)) == (['Fine.'], [])
+
+
+@both_transports
+@both_executors
+async def test_peer_that_says_nothing_after_a_tool_has_answered(
+    streaming, new_executor
+):
+  def save():
+    return {}
+
+  root = scripted('peer', calling('save'), '', tools=[save])
+  async with served(root, streaming, new_executor) as remote:
+    events = await Caller(remote).say()
+
+  assert (texts_of(events), errors_of(events)) == ([], [])

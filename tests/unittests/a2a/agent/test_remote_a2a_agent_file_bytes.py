@@ -12,7 +12,7 @@
 # See the License for the specific language governing permissions and
 # limitations under the License.
 
-"""Tests that only one event of a reply stores the bytes of its files."""
+"""Tests that only one event of a reply stores its whole task and request."""
 
 import base64
 import json
@@ -20,7 +20,6 @@ import json
 from a2a.types import Message
 from a2a.types import Task
 from google.adk.a2a import _compat
-from google.adk.a2a.converters.part_converter import convert_a2a_part_to_genai_part
 from google.genai import types
 from google.protobuf import json_format
 import pytest
@@ -79,8 +78,8 @@ async def test_only_the_closing_event_keeps_the_users_file(
   assert root.model.contents[0].parts[1].inline_data.data == _PHOTO
 
 
-async def test_emptied_copies_still_parse():
-  """They keep their ids, their text and the file's type."""
+async def test_abridged_copies_still_parse():
+  """They keep their ids."""
   async with served(_looking(calls=1), True) as remote:
     first, *_, last = await Caller(remote).say(_WITH_PHOTO)
 
@@ -91,9 +90,8 @@ async def test_emptied_copies_still_parse():
 
   request = parse(Message, first.custom_metadata['a2a:request'])
   task = parse(Task, first.custom_metadata['a2a:response'])
-  text, photo = map(convert_a2a_part_to_genai_part, request.parts)
-  assert text.text == 'What is this?'
-  assert photo.inline_data == types.Blob(data=b'', mime_type='image/png')
+  assert request.message_id == last.custom_metadata['a2a:request']['messageId']
+  assert not request.parts
   assert task.id == last.custom_metadata['a2a:task_id']
 
 
@@ -132,3 +130,37 @@ async def test_file_is_not_repeated_after_a_pause_unless_it_changed(streaming):
       for events in turns
   ]
   assert files == [[b'first'], [], [b'other']]
+
+
+@both_executors
+async def test_each_tool_result_is_stored_a_fixed_number_of_times(new_executor):
+  """That is in its event's content and metadata, and in the closing event."""
+
+  def look():
+    return {'found': 'A harbour.'}
+
+  root = scripted('peer', *[calling('look')] * 5, 'A cat.', tools=[look])
+  async with served(root, True, new_executor) as remote:
+    *earlier, last = await Caller(remote).say()
+
+  assert str(earlier).count('A harbour.') == 5 * 2
+  assert str(last.custom_metadata['a2a:response']).count('A harbour.') == 5
+
+
+async def test_last_fragment_of_a_broken_reply_keeps_the_task():
+  async with replying(
+      True, [status('working', 'Wait.'), chunk('Hal')]
+  ) as remote:
+    *_, fragment, _ = await Caller(remote).say()
+
+  assert 'Hal' in str(fragment.custom_metadata['a2a:response']['artifacts'])
+  assert fragment.custom_metadata['a2a:request']['parts']
+
+
+async def test_progress_past_a_thousand_events_is_stored_only_in_the_task():
+  updates = [*[status('working', 'x')] * 1010, status('completed', 'Done.')]
+  async with replying(True, updates) as remote:
+    events = await Caller(remote).say()
+
+  assert [bool(e.partial) for e in events[999:]] == [False, *[True] * 11, False]
+  assert str(events[-1].custom_metadata['a2a:response']).count("'x'") == 1010

@@ -220,16 +220,16 @@ async def test_transfer_target_reads_its_callers_message():
 
 
 @pytest.mark.parametrize(
-    'value, text',
+    'value, texts',
     [
-        ('Card ****', 'Card ****'),
-        ({'auth_scheme': {'token': 'PRIVATE'}}, '[Withheld]'),
+        ('Card ****', [['Card ****']]),
+        ({'auth_scheme': {'token': 'PRIVATE'}}, []),
     ],
 )
 @pytest.mark.parametrize('has_parent', [False, True])
 @pytest.mark.parametrize('fields', [{}, _NONE], ids=['unset', 'none'])
 async def test_node_with_an_input_never_gets_the_raw_message(
-    value, text, has_parent, fields
+    value, texts, has_parent, fields
 ):
   """Not as another agent's sub-agent, nor in place of a credential."""
 
@@ -238,12 +238,15 @@ async def test_node_with_an_input_never_gets_the_raw_message(
 
   with plain_peer() as peer:
     remote = peer.remote(**fields)
+    remote.continue_on_error = True
     agent('desk', sub_agents=[remote] if has_parent else [])
     flow = Workflow(name='flow', edges=[('START', redact, remote)])
 
-    await Chat(flow).say('Card 4111')
+    chat = Chat(flow)
+    await chat.say('Card 4111')
 
-  assert peer.messages[0].texts == [text]
+  assert [message.texts for message in peer.messages] == texts
+  assert bool(chat.errors) != bool(texts)
 
 
 @pytest.mark.parametrize('is_first', [True, False])

@@ -14,6 +14,8 @@
 
 """Tests that a peer's failure keeps the next step from running."""
 
+import contextlib
+
 from google.adk.agents import BaseAgent
 from google.adk.agents import LoopAgent
 from google.adk.agents import ParallelAgent
@@ -33,6 +35,7 @@ from tests.unittests.a2a.agent.peer_testing_utils import Chat
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
 from tests.unittests.a2a.agent.reply_testing_utils import calling
+from tests.unittests.a2a.agent.reply_testing_utils import chunk
 from tests.unittests.a2a.agent.reply_testing_utils import delegating_to
 from tests.unittests.a2a.agent.reply_testing_utils import errors_of
 from tests.unittests.a2a.agent.reply_testing_utils import from_python
@@ -181,6 +184,48 @@ async def test_peer_that_may_fail_is_not_run_again_on_a_resume():
   assert not any(event.author == 'peer' for event in resumed)
 
 
+async def test_parallel_peer_that_may_fail_lets_a_resumable_sequence_go_on():
+  requests, runs = [], []
+  async with replying(
+      True, _FAILED, requests=requests, continue_on_error=True
+  ) as remote:
+    chat = Chat(
+        _sequence(_parallel(remote), approval_agent('pay', runs)),
+        resumable=True,
+    )
+    await chat.say('Go.')
+
+    await chat.approve()
+
+  assert (len(requests), runs) == (1, ['pay'])
+
+
+@both_transports
+async def test_resume_does_not_skip_a_check_that_has_failed(streaming):
+  """There is nothing new to send, and the state holds an earlier verdict."""
+  pay, allowed = agent('pay', 'Paid.'), [status('completed', 'ALLOW')]
+  async with replying(
+      streaming, allowed, _FAILED, output_key='verdict'
+  ) as remote:
+    chat = Chat(_sequence(remote, pay), resumable=True)
+    await chat.say('Pay 5.')
+    with pytest.raises(A2AClientError):
+      await chat.say('Pay 900.')
+    session = await chat.runner.session_service.get_session(
+        app_name='app', user_id='u', session_id='s'
+    )
+
+    with pytest.raises(A2AClientError):
+      async for _ in chat.runner.run_async(
+          user_id='u',
+          session_id='s',
+          invocation_id=session.events[-1].invocation_id,
+      ):
+        pass
+
+  assert len(pay.model.requests) == 1
+
+
 async def test_node_that_was_cancelled_at_work_is_not_taken_for_done():
   """Its progress looks like the last event of a node that returned nothing."""
   gate, has_run = Gate(), []
@@ -197,7 +242,8 @@ async def test_node_that_was_cancelled_at_work_is_not_taken_for_done():
     async with caller.running() as run:
       await anext(run)
 
-    await _resume(caller)
+    with contextlib.suppress(A2AClientError):  # It may have nothing to send.
+      await _resume(caller)
 
   assert has_run == ['peer', 'peer']
 
@@ -243,6 +289,27 @@ async def test_node_is_retried_with_its_input(
 
   assert ['wire 5' in message.text for message in peer.messages] == [True, True]
   assert (bank.ledger, outputs) == ([5], ["{'sent': 5}"])
+
+
+async def test_node_that_timed_out_is_retried_in_the_same_context(monkeypatch):
+  """There the peer knows what it has done so far."""
+  monkeypatch.setenv('ADK_ENABLE_A2A_SCOPED_HISTORY', '1')
+  requests, retry = [], RetryConfig(max_attempts=9, initial_delay=0)
+  slow, fine = [chunk('Hal'), Gate()], [status('completed', 'Fine.')]
+
+  def order():
+    return 'Wire 5.'
+
+  async with replying(
+      True, fine, slow, fine, requests=requests, retry_config=retry
+  ) as remote:
+    await Caller(remote).say()  # The card is fetched outside the time limit.
+    remote.timeout = 1
+
+    events = await Caller(_flow(order, remote)).say()
+
+  assert requests[-1]['params']['message'].get('contextId') == 'context'
+  assert texts_of(events)[-1] == 'Fine.'
 
 
 @both_transports

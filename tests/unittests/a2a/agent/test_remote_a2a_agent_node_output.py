@@ -104,3 +104,10 @@ async def test_adk_peers_streamed_answer_is_the_output(new_executor):
   """Its server completes the task with nothing more to say."""
   async with served(scripted('peer', 'Oslo'), True, new_executor) as remote:
     assert await node_output(remote) == 'Oslo'
+
+
+async def test_prose_does_not_fit_a_json_schema():
+  """A local agent's answer has to be JSON too."""
+  updates, schema = [chunk('Oslo', last=True), _DONE], {'type': 'object'}
+  async with replying(True, updates, output_schema=schema) as remote:
+    assert await node_output(remote) is None

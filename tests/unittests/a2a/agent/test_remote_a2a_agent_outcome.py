@@ -228,8 +228,12 @@ async def test_deeply_nested_file_is_not_taken_for_data(streaming):
         (True, ['It ', 'It is ', 'It is sunny.'], 'It is sunny.'),
         (True, ['It ', 'is ', 'sunny.', 'It is sunny.'], 'It is sunny.'),
         (True, ['Searching.\n', 'Reading.\n', 'Sunny.'], 'Sunny.'),
+        (True, ['東京', 'は', '晴れ'], '東京は晴れ'),
+        (False, ['12', '50'], '1250'),
+        (True, ['検索中', '分析中', '晴れ'], '晴れ'),
+        (True, ['10%', '50%', '1250'], '1250'),
+        (True, ['1', '2', 'Sunny'], 'Sunny'),
     ],
-    ids=['streamed', 'unary', 'growing', 'repeated', 'lines'],
 )
 async def test_tokens_in_working_statuses_are_joined(streaming, texts, output):
   """If the statuses repeat each other, the last one is the answer."""

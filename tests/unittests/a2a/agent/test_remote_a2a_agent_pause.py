@@ -14,6 +14,7 @@
 
 """Tests that each pause of a peer is shown once."""
 
+from google.adk.agents import ParallelAgent
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.tools.long_running_tool import LongRunningFunctionTool
 from google.adk.workflow import Workflow
@@ -67,14 +68,15 @@ async def test_confirmation_is_asked_once(streaming, new_executor):
   assert (pauses_of(answered), texts_of(answered)) == ([], ['Three.'])
 
 
-async def test_call_that_only_a_working_status_held_is_asked_too():
+@both_transports
+async def test_call_that_only_a_working_status_held_is_asked_too(streaming):
   """ADK's legacy executor repeats just the last of several."""
   updates = [
       status('working', _pending('a')),
       status('working', _pending('b')),
       status('input-required', _pending('b')),
   ]
-  async with replying(True, updates) as remote:
+  async with replying(streaming, updates) as remote:
     events = await Caller(remote).say()
 
   assert [call.id for call in pauses_of(events)] == ['a', 'b']
@@ -272,3 +274,75 @@ async def test_pause_without_any_word_is_a_pause(streaming):
   assert call.args == {
       'input_required': 'The remote agent is waiting for a reply.'
   }
+
+
+@both_transports
+@both_executors
+async def test_each_parallel_branch_is_asked(streaming, new_executor):
+  def pay(whom: str):
+    return {'paid': whom}
+
+  tool = FunctionTool(pay, require_confirmation=True)
+  branches = [
+      scripted(n, calling('pay', whom=n), 'Paid.', tools=[tool]) for n in 'ab'
+  ]
+  root = ParallelAgent(name='peer', sub_agents=branches)
+  async with served(root, streaming, new_executor) as remote:
+    pauses = pauses_of(await Caller(remote).say())
+
+  asked = [pause.args['originalFunctionCall']['args'] for pause in pauses]
+  assert sorted(args['whom'] for args in asked) == ['a', 'b']
+
+
+_URL = 'https://portal.example/in'
+_SIGN_IN = status('auth-required')
+
+
+@pytest.mark.parametrize(
+    'asking, rest, output',
+    [
+        (
+            [status('auth-required', data({'url': _URL}))],
+            chunk('Booked.'),
+            'Booked.',
+        ),
+        ([chunk(_URL, artifact='link'), _SIGN_IN], chunk('Booked.'), 'Booked.'),
+        (
+            [_SIGN_IN, chunk(data({'url': _URL}), artifact='link')],
+            chunk('Booked.'),
+            'Booked.',
+        ),
+        (
+            [chunk('Boo'), status('auth-required', _URL)],
+            chunk('ked.', append=True),
+            'Booked.',
+        ),
+        (
+            [chunk(_URL), _SIGN_IN],
+            chunk(' did it.', append=True),
+            f'{_URL} did it.',
+        ),
+    ],
+    ids=['data', 'artifact', 'late_artifact', 'amid_chunks', 'appended_to'],
+)
+async def test_link_is_shown_while_the_peer_waits(asking, rest, output):
+  """The peer goes on only once the link has been seen."""
+  gate, events = Gate(), []
+  updates = [*asking, gate, status('working'), rest, status('completed')]
+  async with replying(True, updates) as remote:
+    async with Caller(remote).running() as run:
+      async for event in run:
+        events.append(event)
+        if _URL in str(texts_of([event])):
+          gate.opened.set()
+
+  assert (pauses_of(events), texts_of(events)[1:]) == ([], [output])
+
+
+async def test_real_call_to_sign_in_pauses_though_the_stream_stays_open():
+  updates = [status('auth-required', _pending('a')), Gate()]
+  async with replying(True, updates) as remote:
+    async with Caller(remote).running() as run:
+      events = [event async for event in run]
+
+  assert [call.id for call in pauses_of(events)] == ['a']

@@ -16,12 +16,11 @@
 
 from google.genai import types
 import pytest
-from starlette.responses import JSONResponse
 from starlette.responses import Response
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
-from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
+from tests.unittests.a2a.agent.peer_testing_utils import rpc_error
 
 
 @pytest.fixture(autouse=True)
@@ -59,13 +58,14 @@ async def test_what_is_too_large_is_left_behind(streaming, large, kept):
   assert peer.messages[-1].user_texts == [*kept, 'One.', 'Three.']
 
 
-async def test_expired_context_gives_way_to_a_new_one():
+@pytest.mark.parametrize('streaming', [True, False], ids=['streamed', 'unary'])
+async def test_expired_context_gives_way_to_a_new_one(streaming):
   error = {'code': -32602, 'message': 'Unknown context'}
-  refusal = JSONResponse({'jsonrpc': '2.0', 'id': None, 'error': error})
-  with plain_peer('completed') as peer:
-    chat = Chat(peer.remote())
-    await chat.say('One.')
-    peer.refuses = lambda m: m.context_id == 'context-1' and refusal
+  with adk_peer(agent('peer', 'Noted.'), as_stock=True) as peer:
+    chat = Chat(peer.remote(streaming=streaming))
+    first = (await chat.say('One.'))[-1].custom_metadata['a2a:context_id']
+    refusal = rpc_error(error, streaming)
+    peer.refuses = lambda m: m.context_id == first and refusal
     await chat.say('Two.')
 
     await chat.say('Three.')

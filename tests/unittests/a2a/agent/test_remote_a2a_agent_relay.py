@@ -161,3 +161,21 @@ async def test_runner_inside_a_served_tool_is_shown_no_chunks(new_executor):
       await Caller(remote).say()
 
   assert texts == ['One two three']
+
+
+@both_executors
+async def test_sign_in_link_passes_two_gateways_while_the_peer_waits(
+    new_executor,
+):
+  gate, events, link = Gate(), [], 'Open https://portal.example'
+  updates = [status('auth-required', link), gate, *_CHUNKS, _DONE]
+  async with replying(True, updates) as peer:
+    async with served(peer, True, new_executor) as inner:
+      async with served(inner, True, new_executor) as outer:
+        async with Caller(outer).running() as run:
+          async for event in run:
+            events.append(event)
+            if texts_of([event]) == [link]:
+              gate.opened.set()
+
+  assert texts_of(events) == [link, 'One two three']

@@ -32,6 +32,7 @@ from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
+from tests.unittests.a2a.agent.peer_testing_utils import CARD_PATH
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
 from tests.unittests.a2a.agent.peer_testing_utils import context_for
 from tests.unittests.a2a.agent.peer_testing_utils import event
@@ -376,6 +377,14 @@ class _RestPeer(Peer):
     await self._app(scope, receive, send)
 
 
+class _CannedPeer(Peer):
+  """Gives one response to every request."""
+
+  async def __call__(self, scope, receive, send):
+    app = self._app if scope['type'] == 'http' else Starlette()
+    await app(scope, receive, send)
+
+
 @contextlib.asynccontextmanager
 async def _over_rest(path=''):
   headers = _compat.a2a_version_headers()
@@ -430,6 +439,37 @@ async def test_approval_for_a_lost_task_is_given_up(serve):
     error, resume = await _failed_approval(remote)
 
   assert 'A2A request failed' in error
+  assert resume is None
+
+
+@pytest.mark.parametrize('streaming', [True, False], ids=['streamed', 'unary'])
+@pytest.mark.parametrize(
+    'body',
+    [
+        {'message': 'Task t was specified but does not exist'},
+        {
+            'error': {
+                'code': 404,
+                'status': 'NOT_FOUND',
+                'message': 'Task t not found',
+                'details': [{
+                    '@type': 'type.googleapis.com/google.rpc.ErrorInfo',
+                    'reason': 'TASK_NOT_FOUND',
+                    'domain': 'a2a-protocol.org',
+                }],
+            }
+        },
+    ],
+    ids=['a2a-sdk-0.3', 'a2a-sdk-1.x'],
+)
+async def test_lost_task_is_known_from_either_lines_rest_body(body, streaming):
+  with _CannedPeer(lambda port: JSONResponse(body, 404)).serving() as peer:
+    card = _card(peer.card_url.removesuffix(CARD_PATH), _compat.TP_HTTP_JSON)
+    card.capabilities.streaming = streaming
+    async with httpx.AsyncClient(verify=False) as client:
+      remote = _remote(card, _compat.TP_HTTP_JSON, httpx_client=client)
+      _, resume = await _failed_approval(remote)
+
   assert resume is None
 
 

@@ -342,3 +342,13 @@ async def test_only_an_answer_marks_the_peer_as_done(state, is_done):
       any(e.author == 'peer' and e.actions.end_of_agent for e in events)
       == is_done
   )
+
+
+async def test_peer_alone_in_a_loop_runs_in_every_round():
+  """A local agent does too, although nobody else has spoken."""
+  with plain_peer('completed') as peer:
+    loop = LoopAgent(name='loop', sub_agents=[peer.remote()], max_iterations=3)
+
+    await Chat(loop).say('Go.')
+
+  assert [m.text for m in peer.messages] == ['Go.', 'Continue.', 'Continue.']

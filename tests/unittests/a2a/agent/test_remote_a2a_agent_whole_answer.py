@@ -16,8 +16,11 @@
 
 from google.adk.a2a.agent.config import A2aRemoteAgentConfig
 from google.adk.a2a.agent.config import RequestInterceptor
+from google.adk.agents import BaseAgent
 from google.adk.agents import LoopAgent
 from google.adk.agents import SequentialAgent
+from google.adk.events.event import Event
+from google.adk.events.event_actions import EventActions
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.tools import exit_loop
 from google.adk.tools.agent_tool import AgentTool
@@ -397,3 +400,57 @@ async def test_adk_peers_answer_is_the_nodes_output(streaming, new_executor):
   root = SequentialAgent(name='peer', sub_agents=steps)
   async with served(root, streaming, new_executor) as remote:
     assert await node_output(remote) == 'Oslo'
+
+
+async def test_first_chunk_can_be_marked_append():
+  """adk-js marks it so."""
+  updates = [chunk('One ', append=True), chunk('two', append=True), _DONE]
+  async with replying(True, updates) as remote:
+    *_, answer = await Caller(remote).say()
+
+  (stored,) = answer.custom_metadata['a2a:response']['artifacts']
+  assert texts_of([answer]) == ['One two']
+  assert [part['text'] for part in stored['parts']] == ['One ', 'two']
+
+
+@pytest.mark.parametrize('start', [0, 6], ids=['in_chunk', 'in_answer'])
+async def test_each_chunk_keeps_its_citation(start):
+  """Its place is counted in bytes, from the start of the joined text."""
+
+  async def cite(ctx, response, event):
+    for text in texts_of([event]):
+      first = start if text == 'Sun.' else 0
+      found = types.Citation(start_index=first, end_index=first + 4, uri=text)
+      event.citation_metadata = types.CitationMetadata(citations=[found])
+    return event
+
+  config = A2aRemoteAgentConfig(
+      request_interceptors=[RequestInterceptor(after_request=cite)]
+  )
+  updates = [chunk('Été '), chunk('Sun.', append=True), _DONE]
+  async with replying(True, updates, config=config) as remote:
+    *_, answer = await Caller(remote).say()
+
+  assert [
+      (c.uri, c.start_index, c.end_index)
+      for c in answer.citation_metadata.citations
+  ] == [('Été ', 0, 4), ('Sun.', 6, 10)]
+
+
+@both_transports
+async def test_escalation_without_content_ends_the_callers_loop(streaming):
+  """A unary reply has it only in the task's history."""
+
+  class Checker(BaseAgent):
+
+    async def _run_async_impl(self, ctx):
+      yield Event(author=self.name, actions=EventActions(escalate=True))
+
+  root = SequentialAgent(
+      name='peer', sub_agents=[scripted('a', 'Good.'), Checker(name='b')]
+  )
+  async with served(root, streaming, True) as remote:
+    steps = [remote, scripted('writer', 'Again.')]
+    loop = LoopAgent(name='loop', sub_agents=steps, max_iterations=1)
+
+    assert texts_of(await Caller(loop).say()) == ['Good.']

@@ -98,6 +98,28 @@ async def test_interceptor_that_redacts_sees_the_output(streaming):
 
 
 @both_transports
+async def test_draft_is_no_output_if_an_interceptor_refuses_the_real_one(
+    streaming,
+):
+  async def refuse(ctx, response, event):
+    if '4111' in str(event.content):
+      raise ValueError('It holds a card.')
+    return event
+
+  flow = _deciding({'card': '4111'})
+  async with served(
+      flow, streaming, config=intercepting(refuse), output_key='verdict'
+  ) as remote:
+    caller = Caller(remote)
+    events = await caller.say()
+
+  assert 'It holds a card.' in errors_of(events)[0]
+  assert (await caller.session()).state == {}
+  assert not any(e.output for e in events)
+  assert (await caller.session()).events[1:] == events
+
+
+@both_transports
 @both_executors
 async def test_delegation_stays_open_while_a_later_task_asks(
     streaming, new_executor

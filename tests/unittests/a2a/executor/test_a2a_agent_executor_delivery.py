@@ -23,6 +23,7 @@ from a2a.server.agent_execution import AgentExecutor
 from google.adk.a2a import _compat
 from google.adk.a2a._extensions import DELIVERY
 from google.adk.a2a._extensions import params_of
+from google.adk.a2a.executor import _delivery
 from google.adk.a2a.executor.a2a_agent_executor import A2aAgentExecutor
 from google.adk.a2a.executor.config import A2aAgentExecutorConfig
 from google.adk.a2a.executor.config import ExecuteInterceptor
@@ -53,6 +54,7 @@ from tests.unittests.a2a.executor.server_testing_utils import Bank
 from tests.unittests.a2a.executor.server_testing_utils import every_mode
 from tests.unittests.a2a.executor.server_testing_utils import serve
 
+_FINISHED = {'unfinished': False}
 _UNFINISHED = {'unfinished': True}
 
 
@@ -294,6 +296,67 @@ async def test_lost_pause_is_shown_for_as_long_as_it_is_open(mode):
 
 
 @every_mode
+@pytest.mark.parametrize('has_failed', [False, True])
+async def test_lost_pause_is_hidden_by_no_later_reply(mode, has_failed):
+  """A failed task shows no pause, so the next key's reply does."""
+  bank = Bank()
+  async with serve(bank.agent, mode) as client:
+    await client.send('pay 40', **_key('k'))
+    if has_failed:
+      await client.send('pay 40', 'break', **_key('k'))
+    parts, key = (
+        (['pay 50'], 'next') if has_failed else (['pay 40', 'pay 50'], 'k')
+    )
+
+    replies = [await client.send(*parts, **_key(key)) for _ in range(2)]
+
+  for reply in replies:
+    calls = [pause.args['originalFunctionCall'] for pause in reply.pauses]
+    assert [call['args']['amount'] for call in calls] == [40, 50]
+
+
+@every_mode
+async def test_pauses_of_two_runs_can_be_answered_together(mode):
+  bank = Bank()
+  async with serve(bank.agent, mode) as client:
+    await client.send('pay 40', **_key('k'))
+    both = await client.send('pay 40', 'pay 50', **_key('k'))
+
+    answers = [approve(pause) for pause in both.pauses]
+    first, again = [await client.send(*answers, **_key('a')) for _ in range(2)]
+
+  assert (first.state, bank.ledger) == (_compat.TS_COMPLETED, [40, 50])
+  assert first.text == again.text
+
+
+async def test_hung_tool_holds_up_its_session_only_for_a_while(monkeypatch):
+  monkeypatch.setattr(_delivery, '_QUIET_SECONDS', 0)
+  bank = Bank()
+  async with serve(bank.agent) as client:
+    await _start_and_hang_up(client, bank, 'wire 5', **_key('k'))
+
+    told = await client.send('wire 5', 'well?', **_key('k'))
+    asked = await client.send('wire 5', 'well?', **_key('k'))
+    bank.may_finish.set()
+
+  assert told.metadata[DELIVERY] == _UNFINISHED
+  assert (asked.state, bank.ledger) == (_compat.TS_COMPLETED, [5])
+
+
+@pytest.mark.parametrize('stream', [False, True])
+@pytest.mark.parametrize('method', ['get_session', 'append_event'])
+async def test_outage_of_the_store_is_no_reply(stream, method, monkeypatch):
+  async def fail(*args, **kwargs):
+    raise ConnectionError('The store is down.')
+
+  monkeypatch.setattr(InMemorySessionService, method, fail)
+  async with serve(Bank().agent, {'stream': stream}) as client:
+    reply = await client.send('wire 5', **_key('k'))
+
+  assert reply.metadata[DELIVERY] == _UNFINISHED
+
+
+@every_mode
 async def test_answer_to_a_lost_call_says_that_nothing_was_run(mode):
   bank = Bank()
   call = types.FunctionCall(id='gone', name='adk_request_confirmation')
@@ -302,7 +365,7 @@ async def test_answer_to_a_lost_call_says_that_nothing_was_run(mode):
 
   assert reply.state == _compat.TS_FAILED
   assert '(gone)' in reply.text and 'Nothing was run' in reply.text
-  assert DELIVERY not in reply.metadata
+  assert reply.metadata[DELIVERY] == _FINISHED
 
 
 @every_mode
@@ -413,7 +476,7 @@ async def test_other_replica_refuses_until_the_run_has_ended(mode, tmp_path):
     replies = [await c.send('wire 5', **_key('k')) for c in (one, other)]
 
   assert [reply.text for reply in replies] == ["{'sent': 5}"] * 2
-  assert DELIVERY not in replies[1].metadata
+  assert replies[1].metadata[DELIVERY] == _FINISHED
   assert bank.ledger == [5]
 
 
@@ -474,7 +537,7 @@ async def test_racing_replicas_run_a_message_once(
 
   assert bank.ledger == [5]
   marks = [reply.metadata.get(DELIVERY) for reply in replies]
-  assert marks in ([None, _UNFINISHED], [_UNFINISHED, None])
+  assert marks in ([_FINISHED, _UNFINISHED], [_UNFINISHED, _FINISHED])
 
 
 class _Summarizer(BaseEventsSummarizer):

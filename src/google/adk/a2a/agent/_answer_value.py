@@ -63,7 +63,14 @@ def answer_value(answer: Event, schema: SchemaType | None) -> Any:
   if text:
     try:
       data.append(json.loads(_strip_json_code_fence(text)))
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError) as e:
+      # A JSON schema is not checked further, so prose would pass for its value.
+      if (
+          isinstance(schema, dict)
+          and schema.get("type") != "string"
+          and not data
+      ):
+        raise MisfitError(f"The result does not fit output_schema: {e}") from e
       data.append(text)
   errors = []
   for value in data:

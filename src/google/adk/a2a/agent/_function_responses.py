@@ -29,6 +29,13 @@ from ...utils._function_call_names import REQUEST_CONFIRMATION_FUNCTION_CALL_NAM
 from ..converters.part_converter import GenAIPartToA2APartConverter
 
 
+def is_foreign(calls: Event, name: str, questions: frozenset[str]) -> bool:
+  """Whether another agent made the calls, so that their results are history."""
+  if calls.author == name or (calls.custom_metadata or {}).get("a2a:task_id"):
+    return False
+  return questions.isdisjoint(call.name for call in calls.get_function_calls())
+
+
 def is_resume(events: list[Event], call_ids: set[str]) -> bool:
   """Whether the events hold nothing but these calls and their responses."""
   parts = [p for e in events if e.content for p in e.content.parts or []]

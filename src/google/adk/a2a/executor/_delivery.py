@@ -63,10 +63,15 @@ from ._delivery_notes import Outcome
 from ._delivery_notes import Run
 from ._delivery_notes import start_note
 from ._delivery_notes import store
+from ._delivery_plan import by_invocation
 from ._delivery_plan import digest
-from ._delivery_plan import open_pauses
+from ._delivery_plan import is_pause
+from ._delivery_plan import open_pause
 from ._delivery_plan import plan_for
 from ._delivery_plan import replay
+from ._delivery_plan import tool_use
+from ._delivery_plan import unseen_runs
+from ._delivery_plan import with_calls_of
 from .config import A2aAgentExecutorConfig
 from .utils import _require_request_context
 from .utils import execute_before_agent_interceptors
@@ -78,7 +83,7 @@ _T = TypeVar("_T")
 _Events = AsyncGenerator[Event, None]
 
 _QUIET_SECONDS = 60
-"""How long an unfinished run must be silent before it can be taken for dead."""
+"""How long a run is waited for, and must be silent to be taken for dead."""
 
 
 @dataclasses.dataclass
@@ -91,7 +96,8 @@ class _Request:
   """The message's parts as they arrived, before an interceptor changed them."""
   locks: contextlib.AsyncExitStack
   """Holds the session's lock until the request's final status is published."""
-  unfinished: bool = False
+  unfinished: bool | None = None
+  """Whether the caller has to try again. None until the key has been used."""
 
 
 _request = contextvars.ContextVar[_Request | None]("adk_a2a_key", default=None)
@@ -149,8 +155,8 @@ def is_keyed() -> bool:
 def delivery_metadata() -> dict[str, Any]:
   """Returns what the final status must tell the caller about its key."""
   request = _request.get()
-  if request and request.unfinished:
-    return {DELIVERY: {"unfinished": True}}
+  if request and request.unfinished is not None:
+    return {DELIVERY: {"unfinished": request.unfinished}}
   return {}
 
 
@@ -161,14 +167,24 @@ def joins_new_session(
 
   @functools.wraps(get_or_create)
   async def wrapper(*args: _P.args, **kwargs: _P.kwargs) -> _T:
-    try:
+    if not (request := _request.get()):
       return await get_or_create(*args, **kwargs)
-    except AlreadyExistsError:
-      if not is_keyed():
-        raise
+    with _unfinished_on_error(request):
+      with contextlib.suppress(AlreadyExistsError):
+        return await get_or_create(*args, **kwargs)
       return await get_or_create(*args, **kwargs)
 
   return wrapper
+
+
+@contextlib.contextmanager
+def _unfinished_on_error(request: _Request) -> Iterator[None]:
+  """Has the caller keep its key if the store fails before anything has run."""
+  try:
+    yield
+  except Exception:
+    request.unfinished = True
+    raise
 
 
 def run_once(
@@ -201,12 +217,13 @@ class _Delivery:
 
   async def deliver(self, arguments: dict[str, Any]) -> _Events:
     """Yields the reply. The arguments are those of `Runner.run_async`."""
+    self.request.unfinished = False
     await self._wait_for_turn(arguments)
-    session = await self._session(arguments)
+    with _unfinished_on_error(self.request):
+      session = await self._session(arguments)
     key, runs = self.request.key, keyed_runs(session)
     plan = plan_for(self.request.parts, key, session, runs)
-    # The caller may not have had the replies of these runs.
-    unseen = [run for run in runs if run.key == key] + plan.takers
+    unseen = unseen_runs(key, session, runs) + plan.takers
 
     if not plan.new_parts:
       for event in self._repeat(plan.takers, unseen, session):
@@ -226,15 +243,24 @@ class _Delivery:
       )
       return
 
+    for event in tool_use(plan.takers, session):
+      yield event
+    # The legacy executor reports only the last pause, so each holds the others.
+    pause = open_pause(unseen, session, but_for=arguments["new_message"])
+    has_paused = False
     run = self._run(arguments, session, start_note(key, plan.digests))
     async with contextlib.aclosing(run):
       async for event in run:
-        yield event
-    if unseen:
-      for event in open_pauses(unseen, await self._session(arguments)):
-        yield event
+        has_paused |= is_pause(event)
+        yield with_calls_of(pause, event)
+    if pause and not has_paused:
+      yield pause
 
   async def _wait_for_turn(self, arguments: dict[str, Any]) -> None:
+    """Waits for the run before this one, unless that seems to hang.
+
+    It is then treated like a run in another process, and the lock is replaced.
+    """
     name = (
         asyncio.get_running_loop(),
         id(self.runner.session_service),
@@ -242,8 +268,16 @@ class _Delivery:
         arguments["user_id"],
         arguments["session_id"],
     )
-    lock = _locks.setdefault(name, asyncio.Lock())
-    await self.request.locks.enter_async_context(lock)
+    while True:
+      lock = _locks.setdefault(name, asyncio.Lock())
+      try:
+        async with asyncio.timeout(_QUIET_SECONDS):
+          await self.request.locks.enter_async_context(lock)
+      except TimeoutError:
+        if _locks.get(name) is lock:
+          del _locks[name]
+      if _locks.get(name) is lock:
+        return
 
   async def _session(self, arguments: dict[str, Any]) -> Session:
     return await self.runner._get_or_create_session(
@@ -261,8 +295,11 @@ class _Delivery:
     if last.outcome is None:
       yield self._unfinished(last)
       return
-    yield from replay(last, session)
-    yield from open_pauses((r for r in unseen if r.id != last.id), session)
+    pause = open_pause((r for r in unseen if r.id != last.id), session)
+    events = list(replay(last, session))
+    yield from (with_calls_of(pause, event) for event in events)
+    if pause and not any(map(is_pause, events)):
+      yield pause
     if last.outcome == "canceled":
       self.abort_signal.set()
     elif last.outcome == "failed":
@@ -276,13 +313,17 @@ class _Delivery:
     outcome: Outcome = "failed"
     try:
       try:
-        await store(service, session, start)
+        with _unfinished_on_error(self.request):
+          await store(service, session, start)
       except StaleSessionError:
         yield self._unfinished(None)
         return
-      async with contextlib.aclosing(self.runner.run_async(**arguments)) as run:
-        async for event in run:
-          yield event
+      for message in by_invocation(arguments["new_message"], session):
+        arguments["new_message"] = message
+        run = self.runner.run_async(**arguments)
+        async with contextlib.aclosing(run):
+          async for event in run:
+            yield event
       outcome = "replied"
     finally:
       if self.abort_signal.is_set():

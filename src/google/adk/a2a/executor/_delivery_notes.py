@@ -57,15 +57,21 @@ class Run:
   def reply(self, session: Session) -> list[Event]:
     """Returns the stored events with which the run replied."""
     events = session.events[self.start : self.end]
-    message = next((e for e in events if e.author == "user"), None)
+    # Answers to the calls of several invocations are run one after another.
+    messages: dict[str, Event] = {}
+    for event in events:
+      if event.author == "user" and (
+          not messages or event.get_function_responses()
+      ):
+        messages.setdefault(event.invocation_id, event)
     # A custom agent need not set an event's invocation id. So the reply is
     # whatever does not belong to another message.
     others = {e.invocation_id for e in session.events if e.author == "user"}
-    others.discard(message.invocation_id if message else "")
+    others -= messages.keys()
     return [
         event
         for event in events
-        if event is not message
+        if event is not messages.get(event.invocation_id)
         and event.invocation_id not in others
         and not event.actions.compaction
     ]

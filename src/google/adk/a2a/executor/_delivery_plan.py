@@ -25,8 +25,10 @@ import json
 from typing import Any
 
 from a2a.types import Part
+from google.genai import types
 
 from .. import _compat
+from ...agents.llm.task._finish_task_tool import FINISH_TASK_TOOL_NAME
 from ...events._interrupts import extract_event_interrupt_ids
 from ...events._interrupts import index_open_interrupts
 from ...events._rewind_events import get_active_events
@@ -106,6 +108,28 @@ def _confirmed_call_id(part: Part) -> str | None:
   return data.get("id") if is_confirmation else None
 
 
+def by_invocation(
+    message: types.Content | None, session: Session
+) -> list[types.Content | None]:
+  """Returns one message for each invocation whose calls the message answers.
+
+  A reply can show the pauses of several, but a Runner resumes only one.
+  """
+  parts = (message.parts if message else None) or ()
+  answers = [part.function_response for part in parts if part.function_response]
+  if len(answers) < max(len(parts), 2):
+    return [message]
+  invocations = {
+      call.id: event.invocation_id
+      for event in get_active_events(session.events)
+      for call in event.get_function_calls()
+  }
+  groups = collections.defaultdict(list)
+  for part, answer in zip(parts, answers):
+    groups[invocations[answer.id]].append(part)
+  return [types.Content(role="user", parts=group) for group in groups.values()]
+
+
 def replay(run: Run, session: Session) -> Iterator[Event]:
   """Yields a run's reply, without the pauses that have been answered since."""
   open_ids = _open_ids(session)
@@ -122,25 +146,101 @@ def replay(run: Run, session: Session) -> Iterator[Event]:
     yield event
 
 
-def open_pauses(runs: Iterable[Run], session: Session) -> Iterator[Event]:
-  """Yields an event for each pause of those runs that still needs an answer."""
-  open_ids = _open_ids(session)
+def tool_use(runs: Iterable[Run], session: Session) -> Iterator[Event]:
+  """Yields the calls and results of those runs, without what would act again.
+
+  The caller needs them in its history. Otherwise a new context, as after a
+  rewind, would be told of an order and not that it has been carried out.
+  """
+  for event in _replies(runs, session):
+    parts = [
+        part
+        for part in (event.content.parts if event.content else None) or ()
+        if (item := part.function_call or part.function_response)
+        and item.id not in (event.long_running_tool_ids or ())
+        and item.name != FINISH_TASK_TOOL_NAME
+    ]
+    # A canceled run ends with results that the Runner has made up.
+    if parts and not event.error_code:
+      yield _restated(event, parts)
+
+
+def unseen_runs(key: str, session: Session, runs: list[Run]) -> list[Run]:
+  """Returns the runs whose pauses the caller may not have been shown.
+
+  They are those under the key, and under the keys just before it whose last
+  reply was a failure. A failed task shows no pause.
+  """
+  keys = {key}
+  for run in reversed(runs):
+    if run.key and run.key not in keys:
+      has_error = any(event.error_code for event in run.reply(session))
+      if run.outcome == "replied" and not has_error:
+        break
+      keys.add(run.key)
+  return [run for run in runs if run.key in keys]
+
+
+def open_pause(
+    runs: Iterable[Run], session: Session, but_for: types.Content | None = None
+) -> Event | None:
+  """Returns one event with the calls of those runs that still need an answer.
+
+  Args:
+    runs: The runs whose replies the caller may have missed.
+    session: The session.
+    but_for: A message that is about to run, and may answer some of the calls.
+  """
+  pauses = [event for event in _replies(runs, session) if is_pause(event)]
+  open_ids = _open_ids(session) if pauses else set()
+  for part in (but_for.parts if but_for else None) or ():
+    if part.function_response and part.function_response.id:
+      open_ids.discard(part.function_response.id)
+  merged = None
+  for event in pauses:
+    ids = extract_event_interrupt_ids(event) & open_ids
+    calls = [call for call in event.get_function_calls() if call.id in ids]
+    pause = _restated(event, [types.Part(function_call=c) for c in calls])
+    pause.long_running_tool_ids = ids
+    merged = with_calls_of(merged, pause) if calls else merged
+  return merged
+
+
+def is_pause(event: Event) -> bool:
+  ids = () if event.partial else event.long_running_tool_ids or ()
+  return any(call.id in ids for call in event.get_function_calls())
+
+
+def with_calls_of(pause: Event | None, event: Event) -> Event:
+  """Returns the event. If it is a pause too, it gains the other one's calls."""
+  if not pause or not is_pause(event):
+    return event
+  ids = {
+      *(pause.long_running_tool_ids or ()),
+      *(event.long_running_tool_ids or ()),
+  }
+  parts = [
+      p for e in (pause, event) if e.content for p in e.content.parts or ()
+  ]
+  content = types.Content(role="model", parts=parts)
+  return event.model_copy(
+      update={"content": content, "long_running_tool_ids": ids}
+  )
+
+
+def _replies(runs: Iterable[Run], session: Session) -> Iterator[Event]:
   for run in sorted({r.id: r for r in runs}.values(), key=lambda r: r.start):
-    for event in run.reply(session):
-      ids = extract_event_interrupt_ids(event) & open_ids
-      if ids and event.content:
-        parts = [
-            part
-            for part in event.content.parts or ()
-            if part.function_call and part.function_call.id in ids
-        ]
-        yield Event(
-            invocation_id=event.invocation_id,
-            author=event.author,
-            branch=event.branch,
-            content=event.content.model_copy(update={"parts": parts}),
-            long_running_tool_ids=ids,
-        )
+    yield from run.reply(session)
+
+
+def _restated(event: Event, parts: list[types.Part]) -> Event:
+  """Returns a new event from the same source, with only these parts."""
+  return Event(
+      invocation_id=event.invocation_id,
+      author=event.author,
+      branch=event.branch,
+      content=types.Content(role="model", parts=parts),
+  )
 
 
 def _open_ids(session: Session) -> set[str]:

@@ -27,16 +27,22 @@ from a2a.client import Client
 from ... import _compat
 from ....agents.invocation_context import InvocationContext
 from ....events._internal_metadata import add_unstored_event
+from ....events._node_path_builder import NodePathBuilder
 from ....events.event import Event
 from ....platform import time as platform_time
 from ...converters.to_adk_event import _TASK_RESPONSE_BOUNDARY_STATES
+from .._answer_value import answer_before
+from .._answer_value import set_output
 from .._stored_reply import store_unemitted
+from .._stored_reply import StoredReply
+from ._items import ReplySettings
 from ._updates import Stream
 
 logger = logging.getLogger("google_adk." + __name__)
 
 _PATIENCE_SECONDS = 1.0
 _RETRY_SECONDS = 0.05
+_LOOKS = 3
 
 
 async def leave_on_abort(
@@ -65,7 +71,7 @@ async def leave_on_abort(
 
 
 def is_deaf(ctx: InvocationContext) -> bool:
-  """Whether the Runner takes no more events, as a node's does after an abort."""
+  """Whether the Runner takes no more events, as with a node after an abort."""
   return ctx.is_aborted and ctx._event_queue is not None
 
 
@@ -83,6 +89,20 @@ def wake_runner(ctx: InvocationContext, name: str) -> Event:
   )
 
 
+async def is_stored(ctx: InvocationContext, event: Event | None) -> bool:
+  """Whether an emitted event is in the session, or arrives there in a moment.
+
+  The Runner may still be writing it, or may have dropped it.
+  """
+  if not event:
+    return False
+  for _ in range(_LOOKS):
+    if any(e.id == event.id for e in reversed(ctx.session.events)):
+      return True
+    await asyncio.sleep(_RETRY_SECONDS)
+  return False
+
+
 async def store_late(ctx: InvocationContext, event: Event) -> None:
   """Stores an event of an interrupted run, or warns that this has failed.
 
@@ -90,6 +110,10 @@ async def store_late(ctx: InvocationContext, event: Event) -> None:
   An error must not take the place of the cancellation, or the run would hang.
   """
   event.isolation_scope = ctx.isolation_scope
+  stored = StoredReply(event)
+  if stored.response and not stored.has_ended:
+    # A node that is run again then knows the exchange as its own.
+    event.node_info.path = ctx.node_path or ""
   for is_last_try in (False, True):
     event.timestamp = platform_time.get_time()
     try:
@@ -105,6 +129,22 @@ async def store_late(ctx: InvocationContext, event: Event) -> None:
         )
       else:
         await asyncio.sleep(_RETRY_SECONDS)
+
+
+def finish_node(
+    ctx: InvocationContext, event: Event, settings: ReplySettings
+) -> None:
+  """Makes an answer that is stored late the output of the agent's own node.
+
+  A workflow that is resumed would otherwise ask again, or go on with None.
+  """
+  path = NodePathBuilder.from_string(ctx.node_path or "")
+  if path.node_name == settings.name and not settings.is_task:
+    answer = answer_before(event, ctx.session.events) or event
+    if event.output is not None or set_output(
+        event, answer, settings.output_schema
+    ):
+      event.node_info.path = str(path)
 
 
 def let_delegation_end(ctx: InvocationContext, name: str) -> None:

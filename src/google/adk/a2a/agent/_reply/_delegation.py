@@ -134,7 +134,7 @@ class NestedTasks:
       self.held_finish = _split_off_finishes(event) if is_early else None
 
   def last_finish(self, completion: Item) -> Event | None:
-    """Returns the held finish, unless a later task node has asked a question."""
+    """Returns the held finish, unless a later task node asked a question."""
     is_waiting = _compat.metadata_get(completion.source.metadata, "adk_waiting")
     return None if is_waiting else self.held_finish
 
@@ -199,7 +199,7 @@ def _is_by_inner_agent(item: Item) -> bool:
 
 
 def _metadata(item: Item, key: str) -> Any:
-  """Reads the update's own metadata, as the task's is merged from older ones."""
+  """Reads the update's own metadata, as the task's includes older ones."""
   holders = filter(None, (item.chunk and item.chunk.artifact, item.update))
   values = (_compat.metadata_get(holder.metadata, key) for holder in holders)
   return next(filter(None, values), None)

@@ -17,7 +17,6 @@
 from __future__ import annotations
 
 import asyncio
-import collections
 from collections.abc import AsyncGenerator
 from collections.abc import Awaitable
 from collections.abc import Callable
@@ -41,13 +40,14 @@ from .._answer_value import answer_before
 from .._answer_value import checked_value
 from .._parts import text_of
 from .._stored_reply import OUTPUT_KEY
-from .._stored_reply import StoredReply
 from ..config import ParametersConfig
 from ..interceptors.new_integration_extension import _before_request
 from ..interceptors.new_integration_extension import _NEW_A2A_ADK_INTEGRATION_EXTENSION
 from ..utils import execute_after_request_interceptors
 from ._abort import cancel_task
+from ._abort import finish_node
 from ._abort import is_deaf
+from ._abort import is_stored
 from ._abort import leave_on_abort
 from ._abort import let_delegation_end
 from ._abort import store_late
@@ -60,6 +60,7 @@ from ._items import Response
 from ._outcome import Answer
 from ._outcome import Failure
 from ._outcome import Outcome
+from ._outcome import Question
 from ._reader import Reader
 from ._reader import Stage
 from ._updates import RunningTask
@@ -109,47 +110,47 @@ class Exchange:
     self._call_context = parameters.client_call_context
     self._task: Task | None = None
     self._outcome: Outcome | None = None
-    self._last_emitted_id: str | None = None
-    self._is_stopped = False
-    self._held: collections.deque[Event] = collections.deque()
-    self._stream = Stream(
-        _compat.send_message(
-            client,
-            request=request,
-            request_metadata=parameters.request_metadata,
-            context=parameters.client_call_context,
-        )
+    self._last_emitted: Event | None = None
+    self._output: str | None = None
+    self._held: list[Event] = []
+    raw_items = _compat.send_message(
+        client,
+        request=request,
+        request_metadata=parameters.request_metadata,
+        context=parameters.client_call_context,
     )
+    self._stream = Stream(raw_items)
+    self._stream.limit_to(settings.config.max_reply_bytes, client)
 
   async def events(self) -> AsyncGenerator[Event, None]:
-    """Yields the events of the reply, and last those of its outcome.
-
-    Raises:
-      Exception: The error that ended the exchange, if one did.
-    """
+    """Yields the reply's events, and then raises the error that ended it."""
     ctx = self._ctx
     if ctx.is_aborted:
       yield wake_runner(ctx, self._settings.name)
       return
-    cancels, is_named = self._settings.cancels_on_abort, bool(
-        self._request.task_id
-    )
+    cancels = self._settings.cancels_on_abort
+    is_named = bool(self._request.task_id)
     watcher = asyncio.create_task(
         leave_on_abort(ctx, self._stream, cancels=cancels, is_named=is_named)
     )
+    interruption = None
     try:
       async with Aclosing(self._events()) as events:
         async for event in events:
           if is_deaf(ctx):
-            self._held.appendleft(event)
+            self._held.insert(0, event)
             break
           if not event.partial:
-            self._last_emitted_id = event.id
+            self._last_emitted = event
           yield event
+    except (asyncio.CancelledError, GeneratorExit) as e:
+      interruption = e
+      raise
     finally:
       watcher.cancel()
-      if self._held or not self._outcome or self._is_stopped:
-        await without_interruption(self._clean_up())
+      if interruption or ctx.is_aborted:
+        has_left = isinstance(interruption, GeneratorExit)
+        await without_interruption(self._clean_up(has_left=has_left))
     if ctx.is_aborted:
       yield wake_runner(ctx, self._settings.name)
 
@@ -158,30 +159,40 @@ class Exchange:
     try:
       async with Aclosing(self._items()) as items:
         async for item in items:
+          await self._read_output(item)
           self._hold(self._reader.add(item, await self._convert(item)))
-          stage = self._reader.stage
-          if stage is Stage.SIGNING_IN and not self._stream.is_closed:
+          is_signing_in = self._reader.stage is Stage.SIGNING_IN
+          if is_signing_in and not self._stream.is_closed:
             self._hold(self._reader.show_sign_in_link())
           while self._held:
-            yield self._held.popleft()
-          if stage is Stage.FINISHED:
+            yield self._held.pop(0)
+          if self._reader.stage is Stage.FINISHED:
             break
     except Exception as e:  # pylint: disable=broad-except
       error = e  # What is held back is emitted before the error is reported.
+    if (
+        self._ctx.is_aborted
+        and self._reader.stage in _OPEN_STAGES
+        and not error
+    ):
+      self._hold(self._reader.emit_fragments())
+      while self._held:
+        yield self._held.pop(0)
+      return
     outcome = self._close(error)
-    await self._add_output(outcome)
-    if isinstance(outcome, Answer) and outcome.event:
-      if outcome.finishes_task or not self._settings.is_task:
-        self._save_answer(outcome.event)
     while self._held:
-      yield self._held.popleft()
-    for event in self._following_events(outcome):
-      yield event
+      yield self._held.pop(0)
+    if isinstance(outcome, Failure):
+      for event in self._failure_events(outcome):
+        yield event
+    elif finish := self._finish(outcome):
+      self._save_answer(finish)
+      yield finish
 
   async def _items(self) -> AsyncGenerator[Item, None]:
     is_lingering = False
     has_read_task = False
-    try:
+    async with Aclosing(self._stream):
       async for raw_item in self._stream:
         response = self._normalize(raw_item)
         self._task = Item.of(response).task or self._task
@@ -198,8 +209,6 @@ class Exchange:
         if is_over != is_lingering:
           is_lingering = is_over
           self._stream.leave_in(_LINGER_SECONDS if is_over else None)
-    finally:
-      await self._stream.aclose()
     is_cut_short = bool(self._stream.error) or self._stream.was_left
     for item in self._splitter.rest(is_cut_short=is_cut_short):
       yield item
@@ -223,26 +232,27 @@ class Exchange:
         self._settings.config.request_interceptors, self._ctx, response, event
     )
 
-  async def _add_output(self, outcome: Outcome) -> None:
-    """Puts a served workflow's own output on the event that closes its reply.
+  async def _read_output(self, item: Item) -> None:
+    """Keeps a served workflow's own output, which comes with its completion.
 
     The output passes the converter and the interceptors, which may redact it.
     """
-    stored = StoredReply(outcome.event)
-    text = stored.response.get("metadata", {}).get("adk_output")
-    if not (isinstance(text, str) and outcome.event and self._task):
+    task = item.task
+    if self._output or not task or item.state != _compat.TS_COMPLETED:
+      return
+    text = _compat.metadata_get(task.metadata, "adk_output")
+    if not isinstance(text, str):
       return
     if text != "null":
       parts = [_compat.make_text_part(text)]
       update = TaskArtifactUpdateEvent(
-          task_id=self._task.id,
-          context_id=self._task.context_id,
+          task_id=task.id,
+          context_id=task.context_id,
           artifact=_compat.make_artifact(artifact_id="adk_output", parts=parts),
           last_chunk=True,
       )
-      text = text_of(await self._convert(Item.of((self._task, update))))
-    metadata = outcome.event.custom_metadata or {}
-    outcome.event.custom_metadata = metadata | {OUTPUT_KEY: text or "null"}
+      text = text_of(await self._convert(Item.of((task, update))))
+    self._output = text or "null"
 
   def _hold(self, events: list[Event]) -> None:
     """Lines up events that come before the outcome."""
@@ -252,47 +262,43 @@ class Exchange:
 
   def _close(self, error: Exception | None) -> Outcome:
     """Lines up the last events of the reply, and returns its outcome."""
-    stream, stage = self._stream, self._reader.stage
-    self._is_stopped = self._ctx.is_aborted and stage in _OPEN_STAGES
-    if self._is_stopped and not error and not stream.error:
-      self._hold(
-          [*self._reader.emit_fragments(), self._reader.bare_event(self._task)]
-      )
-      self._outcome = Outcome(None)
-      return self._outcome
-    if stage is Stage.WORKING:
-      error = error or stream.error
-    elif stream.error or stream.was_left:
+    if self._reader.stage is Stage.WORKING:
+      error = error or self._stream.error
+    elif self._stream.error or self._stream.was_left:
       logger.warning(
           "RemoteA2aAgent '%s' stopped reading after its peer had replied: %s",
           self._settings.name,
-          stream.error or "the stream stayed open",
+          self._stream.error or "the stream stayed open",
       )
     events, outcome = self._reader.close(error)
     self._outcome = outcome
     self._hold(events)
-    if outcome.event:
-      _relayed_events.mark(self._ctx, outcome.event, outcome.role)
-      self._held.append(outcome.event)
+    if event := outcome.event:
+      self._held.append(event)
+      _relayed_events.mark(self._ctx, event, outcome.role)
+      if self._output:
+        metadata = event.custom_metadata or {}
+        event.custom_metadata = metadata | {OUTPUT_KEY: self._output}
+      if isinstance(outcome, Answer):
+        if outcome.finishes_task or not self._settings.is_task:
+          self._save_answer(event)
     return outcome
 
-  def _following_events(self, outcome: Outcome) -> Iterator[Event]:
-    """Yields the events that follow the one that closes the reply."""
-    if isinstance(outcome, Failure):
-      yield from self._failure_events(outcome)
-    elif isinstance(outcome, Answer) and self._settings.is_task:
-      event = outcome.event
-      if event and event.output is None and not outcome.finishes_task:
-        if finish := finish_for_answer(event, self._settings, self._ctx):
-          self._save_answer(finish)
-          yield finish
+  def _finish(self, outcome: Outcome) -> Event | None:
+    """Returns the event that ends a delegation with the answer, if any."""
+    event = outcome.event
+    if not isinstance(outcome, Answer) or not self._settings.is_task:
+      return None
+    if not event or event.output is not None or outcome.finishes_task:
+      return None
+    return finish_for_answer(event, self._settings, self._ctx)
 
   def _failure_events(self, failure: Failure) -> Iterator[Event]:
     """Yields the events that report a failure, and that end a delegation."""
     if failure.error:
       raise failure.error
-    settings, ctx, reason = self._settings, self._ctx, failure.reason
-    name = settings.name
+    settings, ctx = self._settings, self._ctx
+    name, reason = settings.name, failure.reason
     if failure.task_id and failure.event and settings.is_task:
       logger.warning("Remote task did not complete. Releasing control.")
       yield from settings.make_task_failure_events(
@@ -323,41 +329,49 @@ class Exchange:
     if value is not None:
       event.actions.state_delta[key] = value
 
-  async def _clean_up(self) -> None:
+  async def _clean_up(self, *, has_left: bool) -> None:
     """Stores what an interrupted run could not emit, and cancels the task.
 
     The next turn has to find a reply, or at least the request. Otherwise it
     would send the same again in a new context, and the peer would act twice.
+
+    Args:
+      has_left: Whether the caller has stopped taking events. It may have begun
+        its next turn, whose session a needless write would make stale.
     """
     ctx, name, task = self._ctx, self._settings.name, self._task
-    if not self._outcome and self._reader.stage not in _OPEN_STAGES:
-      self._close(None)
-    elif not self._outcome:
-      self._is_stopped = ctx.is_aborted
+    is_known = await is_stored(ctx, self._last_emitted)
+    if is_known and has_left and not ctx.is_aborted:
+      return
+    is_open = self._reader.stage in _OPEN_STAGES
+    if is_open:
       self._hold(self._reader.emit_fragments())
+    elif not self._outcome:
+      self._close(None)
+    if isinstance(self._outcome, Answer) and self._outcome.event and self._held:
+      finish_node(ctx, self._outcome.event, self._settings)
     events = [event for event in self._held if not event.partial]
-    is_known = events or any(
-        event.id == self._last_emitted_id
-        for event in reversed(ctx.session.events)
-    )
-    if not is_known or (self._is_stopped and not self._outcome):
+    if (is_open and ctx.is_aborted) or not (is_known or events):
       events.append(self._reader.bare_event(task))
     for event in events:
       if self._annotate:
         self._annotate(event)
       await store_late(ctx, event)
-    if self._is_stopped:
+    if ctx.is_aborted and not isinstance(self._outcome, Question):
       let_delegation_end(ctx, name)
-      if self._settings.cancels_on_abort is not False:
-        task_id = task.id if task else self._request.task_id
-        await cancel_task(self._client, task_id, self._call_context, name)
+    if (
+        ctx.is_aborted
+        and is_open
+        and self._settings.cancels_on_abort is not False
+    ):
+      task_id = task.id if task else self._request.task_id
+      await cancel_task(self._client, task_id, self._call_context, name)
 
 
 def _streams(client: Client) -> bool:
   """Whether the client asks for a stream. One of another class is taken to."""
-  config, card = getattr(client, "_config", None), getattr(
-      client, "_card", None
-  )
+  config = getattr(client, "_config", None)
+  card = getattr(client, "_card", None)
   if not config or not card:
     return True
   return bool(config.streaming and card.capabilities.streaming)

@@ -19,6 +19,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from collections.abc import Sequence
 import dataclasses
+import itertools
 from typing import Any
 from typing import TypeAlias
 
@@ -41,6 +42,7 @@ from ...converters.to_adk_event import convert_a2a_task_to_event
 from .._parts import is_tool_use
 from .._parts import parts_of
 from ..config import A2aRemoteAgentConfig
+from ..interceptors.new_integration_extension import _NEW_A2A_ADK_INTEGRATION_EXTENSION
 
 Response: TypeAlias = _compat.A2AClientEvent | Message
 """What handlers and interceptors get: a task with its update, or a message."""
@@ -62,6 +64,14 @@ _LATEST_WINS = (
     "output",
     "turn_complete",
     "usage_metadata",
+)
+
+# What later turns read of a task's metadata on any event of its reply.
+_MARKS = (
+    "adk_app_name",
+    "adk_author",
+    "adk_branch",
+    _NEW_A2A_ADK_INTEGRATION_EXTENSION,
 )
 
 
@@ -185,7 +195,7 @@ def while_working(source: Task | Message, **fields: Any) -> Task | Message:
 
 
 def merged(earlier: Event, later: Event) -> Event:
-  """Returns the earlier event, with what a later one says beside its content."""
+  """Returns the earlier event, with all but the content of a later one."""
   update = {
       name: value
       for name in _LATEST_WINS
@@ -197,6 +207,15 @@ def merged(earlier: Event, later: Event) -> Event:
   if later.actions != earlier.actions:
     update["actions"] = _merge_event_actions(earlier.actions, later.actions)
   return earlier.model_copy(update=update)
+
+
+def said_in_reply(task: Task) -> list[Message]:
+  """Returns the messages of the task's history that follow the last request."""
+  said = itertools.takewhile(
+      lambda message: message.role == _compat.ROLE_AGENT,
+      reversed(task.history or []),
+  )
+  return list(said)[::-1]
 
 
 def is_adk_event(artifact: Artifact) -> bool:
@@ -230,6 +249,23 @@ def event_beside(event: Event, parts: list[types.Part]) -> Event:
       content=types.Content(role="model", parts=parts) if parts else None,
       custom_metadata=dict(event.custom_metadata or {}),
   )
+
+
+def abridged(task: Task, artifacts: list[Artifact]) -> Task:
+  """Returns the task's ids, status and marks, with just these artifacts."""
+  marks = {
+      key: value
+      for key in _MARKS
+      if (value := _compat.metadata_get(task.metadata, key)) is not None
+  }
+  short: Task = _compat.make_task(
+      id=task.id,
+      context_id=task.context_id,
+      status=task.status,
+      metadata=marks or None,
+      artifacts=artifacts or None,
+  )
+  return short
 
 
 def empty_files(stored: dict[str, Any]) -> None:

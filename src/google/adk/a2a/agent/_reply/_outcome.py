@@ -42,6 +42,7 @@ from ._items import Item
 from ._items import merged
 from ._items import PAUSED_STATES
 from ._items import ReplySettings
+from ._items import said_in_reply
 
 _EMPTY = "The A2A reply is empty."
 _NOTICES = {
@@ -59,7 +60,7 @@ class Outcome:
   """How an exchange ended."""
 
   event: Event | None
-  """The closing event, unless the peer sent none or an interceptor dropped it."""
+  """The closing event, unless none came or an interceptor dropped it."""
 
   @property
   def role(self) -> Role:
@@ -101,6 +102,7 @@ class Ending:
     self.item = item
     self.event = event
     self.finishes_task = finishes_task
+    self.has_shown_status = False
     self.has_shown_link = False
     # The next status update may change the task in place.
     self._parts = copy.deepcopy(item.parts) if item.update else item.parts
@@ -165,6 +167,10 @@ class Defects:
     if not self._is_empty or self._settings.is_task or not task:
       return self._is_empty
     if _compat.metadata_get(task.metadata, "adk_output"):
+      return False
+    # A unary reply shows only in its history that the peer has used a tool.
+    said = (part for message in said_in_reply(task) for part in message.parts)
+    if any("adk_type" in _compat.part_metadata(part) for part in said):
       return False
     return self._has_parts or not any(
         _compat.metadata_get(holder.metadata, "adk_event_id")

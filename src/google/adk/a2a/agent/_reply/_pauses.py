@@ -22,6 +22,8 @@ from __future__ import annotations
 
 import json
 
+from a2a.types import Message
+from a2a.types import Task
 from google.genai import types
 
 from ... import _compat
@@ -29,11 +31,14 @@ from ....events.event import Event
 from ...converters.to_adk_event import _create_mock_function_call_for_required_user_input
 from ...converters.to_adk_event import MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_AUTH
 from ...converters.to_adk_event import MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_INPUT
+from .._answer_value import data_in
 from .._parts import parts_of
 from ._items import event_beside
 from ._items import has_content
 from ._items import Item
 from ._items import PAUSED_STATES
+from ._items import said_in_reply
+from ._items import status_parts
 
 _WAITING = "The remote agent is waiting for a reply."
 # Upstream turns a question in plain text into a call with one of these names.
@@ -50,6 +55,14 @@ class Pauses:
     self._calls: dict[str, types.Part] = {}
     self._shown_ids: set[str] = set()
     self._source: Event | None = None
+
+  def has_real_call(self, pause: Event | None) -> bool:
+    """Whether the peer itself has sent a call that only a response can end."""
+    waiting = (pause and pause.long_running_tool_ids) or ()
+    calls = pause.get_function_calls() if pause else []
+    return bool(self._calls) or any(
+        call.id in waiting and call.name not in _MOCK_NAMES for call in calls
+    )
 
   def hold_calls(self, event: Event) -> list[Event]:
     """Takes the waiting calls out of an event that comes before the outcome.
@@ -103,19 +116,43 @@ def show_question_as_text(event: Event) -> None:
       event.long_running_tool_ids = waiting or None
 
 
-def take_sign_in_link(pause: Event) -> Event | None:
+def calls_in_history(task: Task) -> list[Message]:
+  """Returns a message for each waiting call that a pause does not repeat."""
+  if task.status.state not in PAUSED_STATES:
+    return []
+  return [
+      _compat.make_message(
+          message_id=message.message_id, role="agent", parts=[part]
+      )
+      for message in said_in_reply(task)
+      for part in message.parts
+      if _compat.part_metadata(part).get("adk_is_long_running")
+      and part not in status_parts(task)
+  ]
+
+
+def readable(parts: list[types.Part]) -> list[types.Part]:
+  """Returns the parts with their data as JSON text, which a user can read."""
+  return [
+      types.Part(text=json.dumps(data[0]))
+      if (data := data_in([part]))
+      else part
+      for part in parts
+  ]
+
+
+def take_sign_in_request(pause: Event) -> Event | None:
   """Returns what the peer said in asking to sign in, as an event of text.
 
   The pause keeps only its call, so that nothing else is shown twice.
   """
-  calls = [part for part in parts_of(pause) if part.function_call]
-  names = [call.name for call in pause.get_function_calls()]
-  if names != [MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_AUTH]:
+  if not parts_of(pause):
     return None
-  link = event_beside(pause, list(parts_of(pause)))
-  show_question_as_text(link)
+  request = event_beside(pause, readable(parts_of(pause)))
+  show_question_as_text(request)
+  calls = [part for part in parts_of(pause) if part.function_call]
   pause.content = types.Content(role="model", parts=calls)
-  return link
+  return request
 
 
 def _add_missing_call(item: Item, event: Event) -> None:

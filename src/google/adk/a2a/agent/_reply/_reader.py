@@ -17,8 +17,11 @@
 from __future__ import annotations
 
 import enum
+import re
 from typing import Any
+from typing import Literal
 
+from a2a.types import Artifact
 from a2a.types import Message
 from a2a.types import Task
 from a2a.types import TaskArtifactUpdateEvent
@@ -31,15 +34,22 @@ from ....agents.llm.task._finish_task_tool import is_finish_task_terminal_fr
 from ....events.event import Event
 from ...converters.to_adk_event import _TASK_RESPONSE_BOUNDARY_STATES
 from .._parts import parts_of
+from .._parts import text_of
+from .._reply_limit import check_count
+from .._reply_limit import checked_size
+from .._reply_limit import ReplyLimitError
 from ._answer import Artifacts
 from ._answer import choose_answer
 from ._answer import is_whole_tool_use
 from ._answer import Progress
 from ._answer import spoken_parts
+from ._answer import with_private_tool_use
 from ._delegation import NestedTasks
+from ._items import abridged
 from ._items import empty_files
 from ._items import FAILED_STATES
 from ._items import has_content
+from ._items import has_tool_use
 from ._items import Item
 from ._items import PAUSED_STATES
 from ._items import ReplySettings
@@ -49,11 +59,16 @@ from ._items import with_parts
 from ._outcome import decide
 from ._outcome import Defects
 from ._outcome import Ending
+from ._outcome import Failure
 from ._outcome import Outcome
 from ._outcome import with_notice
 from ._pauses import Pauses
 from ._pauses import show_question_as_text
-from ._pauses import take_sign_in_link
+from ._pauses import take_sign_in_request
+
+_REQUEST_IDS = ("kind", "role", "messageId", "taskId", "contextId")
+# Each event slows a session store down, and some peers send a status a token.
+_MAX_STORED_PROGRESS = 1000
 
 
 class Stage(enum.Enum):
@@ -97,7 +112,11 @@ class Reader:
     is_scoped = bool(ctx.isolation_scope)
     self._nested = NestedTasks(ctx, request.task_id) if is_scoped else None
     self._shows_chunks = self._shows_chunks or _relaying.serves(ctx.session.id)
-    self._has_shown_relayed_chunks = False
+    # Whether partial events have shown the text that artifacts then repeat.
+    self._has_shown_tokens = False
+    self._stored_request = _compat.a2a_to_dict(request)
+    self._new_artifacts: list[Artifact] = []
+    self._stored_count = 0
 
   @property
   def stage(self) -> Stage:
@@ -106,7 +125,8 @@ class Reader:
     if ending.finishes_task:
       return Stage.FINISHED
     if self._is_streamed and ending.item.state == _compat.TS_AUTH_REQUIRED:
-      return Stage.SIGNING_IN
+      if not self._pauses.has_real_call(ending.event):
+        return Stage.SIGNING_IN
     return Stage.ENDED
 
   def add(self, item: Item, event: Event | None) -> list[Event]:
@@ -116,13 +136,25 @@ class Reader:
       item: The next item of the reply.
       event: What the handlers and interceptors made of it, if anything.
     """
+    check_count(
+        "events", self._stored_count, self._settings.config.max_reply_bytes
+    )
     self._task = item.task or self._task
     self._defects.observe(item, event)
     if event:
+      checked_size(event.custom_metadata)
       event = with_notice(item, event)
       self._take_state_delta(event)
     if event and self._nested:
       self._nested.take_finishes(item, event)
+    holder = item.chunk.artifact if item.chunk else item.update
+    if (
+        event
+        and holder
+        and not item.is_ending
+        and _relaying.is_link(holder.metadata)
+    ):
+      return self._show_relayed_link(item, event)
     if chunk := item.chunk:
       return self._add_chunk(item, chunk, event)
     if item.task and _relaying.is_partial_status(item.update):
@@ -135,23 +167,32 @@ class Reader:
   def _add_chunk(
       self, item: Item, chunk: TaskArtifactUpdateEvent, event: Event | None
   ) -> list[Event]:
+    self._artifacts.begin(chunk)
+    is_token = self._artifacts.is_token
+    if is_token and chunk.last_chunk and not text_of(event):
+      return []  # adk-go ends its tokens with empty data.
     if has_content(chunk.artifact.parts):
       self._progress.forget()
     if event and event.output is not None:
       self._output = event.output
       event.output = None
+    event = event and with_private_tool_use(chunk.artifact, event)
     steps = self._artifacts.pop_earlier_steps(chunk, event)
     events = self._emit(steps, while_working(item.source)) if steps else []
     # A last chunk that replaces the others only repeats what they have shown.
     is_repeat = self._artifacts.replaces(chunk) and (
         chunk.last_chunk or item.is_derived
     )
-    is_repeat = is_repeat or self._has_shown_relayed_chunks
+    is_repeat = is_repeat or self._has_shown_tokens
+    if is_token:
+      is_repeat, self._has_shown_tokens = False, True
     self._artifacts.add(chunk, event)
+    if chunk.last_chunk and not chunk.append:
+      self._new_artifacts.append(chunk.artifact)
     if is_whole_tool_use(chunk, event):
-      events += self._emit_or_finish(item, self._artifacts.pop(chunk))
+      events += self._emit_or_finish(item, self._artifacts.pop())
     elif event and self._shows_chunks and not is_repeat:
-      events += self._show(item.source, event, self._artifacts.event_id(chunk))
+      events += self._show(item.source, event, self._artifacts.event_id())
     return events
 
   def _add_progress(self, item: Item, event: Event | None) -> list[Event]:
@@ -160,6 +201,10 @@ class Reader:
       events = self._withdraw_ending(item)
     if event and item.task and status_parts(item.task):
       self._progress.add(item.task, event)
+    if event and item.update and self._stored_count >= _MAX_STORED_PROGRESS:
+      # The closing event stores it, in the task's history.
+      if not has_tool_use(event) and not event.actions.escalate:
+        event.partial = True
     return events + (self._emit_or_finish(item, event) if event else [])
 
   def _add_ending(self, item: Item, event: Event | None) -> list[Event]:
@@ -175,7 +220,7 @@ class Reader:
     ending, self._ending = self._ending, None
     if not ending or not ending.event:
       return []
-    if ending.has_shown_link:
+    if ending.has_shown_status:
       return []
     show_question_as_text(ending.event)
     if next_item.state not in PAUSED_STATES:
@@ -185,22 +230,39 @@ class Reader:
   def show_sign_in_link(self) -> list[Event]:
     """Returns the link of a peer that waits for a sign-in on an open stream.
 
-    The user cannot sign in without it, so it cannot wait for the outcome.
+    The user cannot sign in without it, so it cannot wait for the outcome. If
+    the status has no URL, the link is taken to be in an artifact.
     """
-    ending = self._ending
-    if not ending or ending.has_shown_link:
+    if not (ending := self._ending):
       return []
-    if not (link := ending.event and take_sign_in_link(ending.event)):
-      return []
-    ending.has_shown_link = True
-    self._progress.forget()
-    return [self._record(link, ending.item.source)]
+    events, source = [], ending.item.source
+    if ending.event and not ending.has_shown_status:
+      if request := take_sign_in_request(ending.event):
+        ending.has_shown_status = True
+        ending.has_shown_link = "://" in text_of(request)
+        self._progress.forget()
+        events.append(self._record(request, source))
+    if not ending.has_shown_link:
+      for link in self._artifacts.pop_links():
+        # A URL at the end of the text may still grow.
+        ending.has_shown_link = bool(re.search(r"://\S+\s", text_of(link)))
+        events.append(self._record(link, while_working(source)))
+    for event in events:
+      _relaying.note_link(event)
+    return events
+
+  def _show_relayed_link(self, item: Item, event: Event) -> list[Event]:
+    """Emits at once, and as plain text, what a relay's peer asked for."""
+    parts = [p.model_copy(update={"thought": None}) for p in parts_of(event)]
+    link = with_parts(event, parts)
+    _relaying.note_link(link)
+    return self._emit([link], while_working(item.source))
 
   def _show_relayed_chunk(self, task: Task, event: Event | None) -> list[Event]:
     """Shows a chunk that ADK's legacy executor has relayed as a status."""
     if not event or not self._shows_chunks:
       return []
-    self._has_shown_relayed_chunks = True
+    self._has_shown_tokens = True
     event = with_parts(event, spoken_parts(task, event) or parts_of(event))
     return self._show(task, event, self._artifacts.next_event_id)
 
@@ -217,10 +279,14 @@ class Reader:
     return is_task and event is not None and is_finish_task_terminal_fr(event)
 
   def _emit_or_finish(self, item: Item, event: Event) -> list[Event]:
-    """A task agent's `finish_task` ends the reply, whatever the task's state."""
+    """A task agent's `finish_task` ends the reply, whatever its state."""
     if self._is_finish(event):
       self._ending = Ending(item, event, finishes_task=True)
       return []
+    if item.chunk and item.task:
+      # The task's status was said before, and is stored where it was said.
+      source = while_working(item.task, metadata=item.task.metadata)
+      return self._emit([event], source)
     return self._emit([event], item.source)
 
   def _emit(self, events: list[Event], source: Task | Message) -> list[Event]:
@@ -241,11 +307,13 @@ class Reader:
     """
     events: list[Event] = []
     event = None
+    if isinstance(error, ReplyLimitError):
+      return [], Failure(None, error=error)
     if ending := self._ending:
       events, event = self._last_events(ending)
       event = self._pauses.add_calls(ending.item, event)
       if event:
-        self._record(event, ending.source, is_closing=True)
+        self._record(event, ending.source, "all")
     else:
       events = self.emit_fragments()
     if not event and self._task and self._unstored_delta:
@@ -289,7 +357,11 @@ class Reader:
   def emit_fragments(self) -> list[Event]:
     """Returns what is held of a reply that has no ending."""
     fragments = self._artifacts.pop_fragments()
-    return self._emit(fragments, self._task) if self._task else []
+    if not fragments or not self._task:
+      return []
+    events = self._emit(fragments, self._task)
+    self._record(events[-1], self._task, "text")
+    return events
 
   def bare_event(self, task: Task | None) -> Event:
     """Returns an event without content that holds the request and the task."""
@@ -305,7 +377,7 @@ class Reader:
       return event
     ids = {"a2a:task_id": task.id, "a2a:context_id": task.context_id}
     event.custom_metadata = ids
-    return self._record(event, while_working(task))
+    return self._record(event, while_working(task), "text")
 
   def _take_state_delta(self, event: Event) -> None:
     """Applies an event's change of state now, as the event may be held back.
@@ -319,12 +391,32 @@ class Reader:
       event.actions = event.actions.model_copy(update={"state_delta": {}})
 
   def _record(
-      self, event: Event, source: Task | Message, *, is_closing: bool = False
+      self,
+      event: Event,
+      source: Task | Message,
+      keeps: Literal["own", "text", "all"] = "own",
   ) -> Event:
-    """Returns the event, with the request and `source` in its metadata."""
-    request = _compat.a2a_to_dict(self._request)
+    """Returns the event, with the request and `source` in its metadata.
+
+    Args:
+      event: The event to store.
+      source: The peer's task as it is now, or its message.
+      keeps: "all" is for the closing event. The last event of a reply that has
+        none keeps the "text", without the bytes of files. Any other keeps its
+        "own" share: the ids, the status, and the artifacts not yet stored.
+    """
+    request = self._stored_request
+    if keeps == "own":
+      request = {key: request[key] for key in _REQUEST_IDS if key in request}
+      request["parts"] = []
+    elif keeps == "text":
+      request = _compat.a2a_to_dict(self._request)
+    if keeps == "own" and isinstance(source, Task):
+      source = abridged(source, [] if event.partial else self._new_artifacts)
+      if not event.partial:
+        self._new_artifacts = []
     response = _compat.a2a_to_dict(source)
-    if not is_closing:
+    if keeps != "all":
       empty_files(request)
       empty_files(response)
     event.custom_metadata = {
@@ -335,5 +427,7 @@ class Reader:
     if not event.partial:
       # Copies of an event share its actions, and callers add to the delta.
       delta, self._unstored_delta = self._unstored_delta, {}
+      delta = event.actions.state_delta | delta
+      self._stored_count += 1
       event.actions = event.actions.model_copy(update={"state_delta": delta})
     return event

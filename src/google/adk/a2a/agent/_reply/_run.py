@@ -22,16 +22,20 @@ from collections.abc import Callable
 import functools
 from typing import TypeVar
 
+from google.genai import types
+
 from ....agents.base_agent import BaseAgent
 from ....agents.invocation_context import InvocationContext
 from ....agents.llm_agent import LlmAgent
 from ....agents.parallel_agent import ParallelAgent
 from ....events._node_path_builder import NodePathBuilder
+from ....events._rewind_events import get_active_events
 from ....events.event import Event
 from ....platform import time as platform_time
 from ....utils.context_utils import Aclosing
 from ....workflow import _relayed_events
 from ...converters.utils import A2A_CLIENT_ERROR_CODE
+from .._stored_reply import StoredReply
 
 _Agent = TypeVar("_Agent", bound=BaseAgent)
 _Events = AsyncGenerator[Event, None]
@@ -93,10 +97,16 @@ async def _stopping(
     ctx: InvocationContext,
     error_type: type[Exception] | None,
 ) -> _Events:
-  """Yields the events, and then keeps the next step from following a failure."""
+  """Yields the events, and then keeps any step from following a failure."""
   failure = None
   async with Aclosing(events):
     async for event in events:
+      if error_type and _skips_unanswered_request(event, ctx):
+        event.error_code = A2A_CLIENT_ERROR_CODE
+        event.error_message = (
+            "The last request was not answered, and there is nothing new to"
+            f" send. Ask again in a new message. (remote agent '{agent.name}')"
+        )
       yield event
       # A node checks its output while the event is out, so look only now.
       is_clients = event.error_code == A2A_CLIENT_ERROR_CODE
@@ -115,8 +125,26 @@ async def _stopping(
     yield agent._create_agent_state_event(ctx)
 
 
+def _skips_unanswered_request(event: Event, ctx: InvocationContext) -> bool:
+  """Whether the agent has nothing to send, and its last reply did not succeed.
+
+  That is how a resumed run finds a peer that failed or was interrupted. The
+  empty event that the agent then emits must not pass for an answer.
+  """
+  if event.content != types.Content() or event.custom_metadata:
+    return False
+  for earlier in reversed(get_active_events(ctx.session.events)):
+    reply = StoredReply(earlier)
+    if reply.response and (earlier.author, earlier.branch) == (
+        event.author,
+        event.branch,
+    ):
+      return reply.is_failed or not reply.has_ended
+  return False
+
+
 def _step_could_follow(agent: BaseAgent, ctx: InvocationContext) -> bool:
-  """Whether anything but an LlmAgent or a ParallelAgent is running the agent."""
+  """Whether anything but an LlmAgent or a ParallelAgent runs the agent."""
   callers = []
   outer = ctx._outer_context
   while outer and outer._outer_context:

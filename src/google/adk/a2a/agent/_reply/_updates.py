@@ -26,21 +26,30 @@ from collections.abc import AsyncGenerator
 import copy
 from typing import Any
 
+from a2a.client import Client
 from a2a.types import Artifact
 from a2a.types import Task
 from a2a.types import TaskArtifactUpdateEvent
 
 from ... import _compat
 from ....events.event import Event
+from ...converters.to_adk_event import _extract_event_actions
+from .._other_adks import events_in
+from .._other_adks import holds_events
+from .._reply_limit import limited
+from .._reply_limit import ReplyLimitError
 from .._stored_reply import StoredReply
 from ._answer import joined_history
 from ._items import empty_files
+from ._items import FAILED_STATES
 from ._items import is_adk_event
 from ._items import Item
 from ._items import PAUSED_STATES
 from ._items import Response
+from ._items import said_in_reply
 from ._items import status_parts
 from ._items import while_working
+from ._pauses import calls_in_history
 
 # Artifacts in the form in which they are stored, by their ids.
 _Known = dict[str, dict[str, Any]]
@@ -59,6 +68,10 @@ class Stream:
     """Whether the deadline passed while the stream was still open."""
     self.error: Exception | None = None
 
+  def limit_to(self, max_bytes: int, client: Client) -> None:
+    """Makes the stream raise `ReplyLimitError` if the reply passes a limit."""
+    self._raw_items = limited(self._raw_items, client, max_bytes)
+
   def leave_in(self, seconds: float | None) -> None:
     """Stops waiting for items after that time, or with None, waits on."""
     now = asyncio.get_running_loop().time()
@@ -74,7 +87,7 @@ class Stream:
     try:
       async with waiting as self._waiting:
         raw_item = await anext(self._raw_items)
-    except StopAsyncIteration:
+    except (StopAsyncIteration, ReplyLimitError):
       raise
     except Exception as e:  # pylint: disable=broad-except
       self.was_left = waiting.expired()
@@ -95,18 +108,26 @@ class RunningTask:
 
   That function copies the whole task for each update, so a long stream takes
   quadratic time. A copy is only needed if the application's code can keep it.
+
+  Unlike the SDK, it creates an artifact whose first chunk is marked `append`,
+  as those of adk-js are.
   """
 
   def __init__(self, *, copies: bool):
     self._copies = copies
     self._task: Any = None
+    self._positions: dict[str, int] = {}
 
   def apply(self, raw_item: Any) -> Response:
     """Returns the item as handlers get it, with the task as it now is."""
     if not _compat.IS_A2A_V1:
-      # The 0.3 client has applied the update already.
-      response: Response = raw_item
-      return response
+      # The 0.3 client has applied the update already, unless it has skipped it.
+      item = Item.of(raw_item)
+      if item.task and item.chunk and item.chunk.append:
+        artifacts, new = item.task.artifacts, item.chunk.artifact
+        if all(a.artifact_id != new.artifact_id for a in artifacts):
+          artifacts.append(copy.deepcopy(new))
+      return item.response
     kind, payload = _compat.stream_item_kind(raw_item)
     if kind == "message":
       message: Response = payload
@@ -128,13 +149,23 @@ class RunningTask:
     self._task = copy.deepcopy(task)
     ids = {artifact.artifact_id for artifact in task.artifacts}
     self._task.artifacts.extend(a for a in earlier if a.artifact_id not in ids)
+    self._positions = {
+        a.artifact_id: n for n, a in enumerate(self._task.artifacts)
+    }
 
   def _add_chunk(self, update: Any) -> None:
-    # Imported late, as upstream does: only 1.x has the function there.
-    from a2a.server.tasks.task_manager import append_artifact_to_task
-
-    if update.HasField("artifact"):
-      append_artifact_to_task(self._task, update)
+    if not update.HasField("artifact"):
+      return
+    artifacts, new = self._task.artifacts, update.artifact
+    position = self._positions.setdefault(new.artifact_id, len(artifacts))
+    if position == len(artifacts):
+      artifacts.append(new)
+    elif update.append:
+      artifacts[position].parts.extend(new.parts)
+      for key, value in new.metadata.fields.items():
+        artifacts[position].metadata.fields[key].CopyFrom(value)
+    else:
+      artifacts[position].CopyFrom(new)
 
   def _set_status(self, update: Any) -> None:
     if update.HasField("status"):
@@ -216,9 +247,10 @@ class TaskSplitter:
     if self._last_task:
       self._known |= _artifacts_in(_compat.a2a_to_dict(self._last_task))
     is_repeat = self._last_status == task.status
+    items = [] if self._last_task else _items_in_history(task)
     if not is_repeat and not self._has_ended and self._is_plain(task):
-      return [Item((joined_history(task), None), task)]
-    items = self._new_artifacts(task, item.is_ending)
+      return [*items, Item((joined_history(task), None), task)]
+    items += self._new_artifacts(task, item.is_ending)
     if not is_repeat:
       status = _compat.make_task_status_update_event(
           task.id, task.context_id, task.status
@@ -234,27 +266,35 @@ class TaskSplitter:
       is_stale = _compat.ROLE_AGENT in roles and roles[-1] != _compat.ROLE_AGENT
       return not is_stale or bool(status_parts(task))
     texts = [any(map(_compat.is_text_part, a.parts)) for a in task.artifacts]
+    cited = [
+        _compat.metadata_get(a.metadata, "adk_citation_metadata")
+        for a in task.artifacts
+    ]
     return (
         task.status.state == _compat.TS_COMPLETED
+        and not any(cited[1:])
         and not status_parts(task)
         and not any(a.artifact_id in self._known for a in task.artifacts)
         and not any(map(is_adk_event, task.artifacts))
+        and not any(map(holds_events, task.artifacts))
         and texts == sorted(texts, reverse=True)
     )
 
   def _new_artifacts(self, task: Task, are_finished: bool) -> list[Item]:
     items = []
     for artifact in task.artifacts or ():
-      if not self._is_known(artifact):
+      pieces = [] if self._is_known(artifact) else events_in(artifact)
+      for position, piece in enumerate(pieces):
         update = TaskArtifactUpdateEvent(
             task_id=task.id,
             context_id=task.context_id,
-            artifact=artifact,
+            artifact=piece,
+            append=position > 0 or None,
             last_chunk=are_finished,
         )
         # An interceptor gets the whole task, because it may go by its state.
         source = while_working(
-            task, metadata=task.metadata, artifacts=[artifact]
+            task, metadata=task.metadata, artifacts=[update.artifact]
         )
         items.append(Item((task, update), source, update, is_derived=True))
     return items
@@ -267,6 +307,30 @@ class TaskSplitter:
       # Only the event that closes a reply stores the bytes of its files.
       empty_files(new)
     return bool(old == new.get("parts"))
+
+
+def _items_in_history(task: Task) -> list[Item]:
+  """Returns the statuses that a unary reply must not lose in its history.
+
+  ADK's new executor sends an escalation without content as such a status.
+  """
+  if task.status.state in FAILED_STATES:
+    return []
+  messages = [
+      message
+      for message in said_in_reply(task)
+      if not message.parts and _extract_event_actions(message.metadata).escalate
+  ]
+  messages += calls_in_history(task)
+  items = []
+  for message in messages:
+    status = _compat.make_task_status(_compat.TS_WORKING, message=message)
+    update = _compat.make_task_status_update_event(
+        task.id, task.context_id, status, final=False
+    )
+    source = while_working(task, metadata=task.metadata)
+    items.append(Item((task, update), source, update, is_derived=True))
+  return items
 
 
 def _artifacts_in(task: dict[str, Any]) -> _Known:

@@ -26,6 +26,7 @@ a dict with these keys, of which a reader needs none:
   key: The message's key, if the peer offers the delivery extension.
   context: The id of the context that the keyed message went to.
   run: The run of the agent that sent the keyed message.
+  stopped: Whether the user stopped that run, which may have canceled the task.
   leave: What a refusal makes later messages leave behind.
 """
 
@@ -46,6 +47,7 @@ import httpx
 from ... import _compat
 from ....events.event import Event
 from ....utils._function_call_names import REQUEST_CONFIRMATION_FUNCTION_CALL_NAME
+from ..._extensions import DELIVERY
 from .._stored_reply import StoredReply
 from ._resume import relayed_ids
 from ._resume import Resume
@@ -62,6 +64,7 @@ _REFUSALS = {
     "ContentTypeNotSupportedError": -32005,
 }
 _METHOD_NOT_FOUND = -32601
+_PAUSED = (_compat.TS_INPUT_REQUIRED, _compat.TS_AUTH_REQUIRED)
 # A gateway gives these for reasons that pass, whatever its message says.
 _PASSING_STATUSES = (401, 403, 408, 429)
 
@@ -131,6 +134,10 @@ class Attempts:
   """The task that took the last try, or else the paused one."""
   last_reply: StoredReply
   """The last whole reply from the paused task."""
+  was_stopped: bool
+  """Whether the user has stopped a run with answers since the pause."""
+  is_key_honored: bool
+  """Whether the paused task has said so. A card can outlive a rollback."""
 
   @classmethod
   def at(cls, resume: Resume, view: PeerView) -> Attempts:
@@ -142,13 +149,16 @@ class Attempts:
     pause = StoredReply(resume.call_event)
     last_reply, task_id = None, None
     notes, replied_ids, unsent = [], set(), set()
+    was_stopped = is_key_honored = False
     for event in view.own_events():
       stored = StoredReply(event)
       if stored.has_ended and stored.task_id == pause.task_id:
         last_reply = last_reply or stored
+        is_key_honored |= DELIVERY in stored.response.get("metadata", ())
       if event.id == resume.call_event.id:
         break
       note = stored.delivery
+      was_stopped |= "stopped" in note and "answers" in note
       if not (ids := names.keys() & note.get("answers", ())):
         continue
       if note.get("unsent"):
@@ -166,7 +176,19 @@ class Attempts:
         frozenset(replied_ids),
         task_id or pause.task_id,
         last_reply or pause,
+        was_stopped,
+        is_key_honored,
     )
+
+  @property
+  def outlook(self) -> str:
+    """What to tell the user about an answer that is not delivered."""
+    return "The tool may have run." if self.notes else "Nothing has run."
+
+  def still_waits(self, task: Task | None) -> bool:
+    """Whether this is the paused task, and it can take an answer."""
+    is_paused = task is not None and task.status.state in _PAUSED
+    return is_paused and self.task_id == self.last_reply.task_id
 
   def may_have_arrived(self, task: Task | None) -> set[str]:
     """Returns the ids of the answers that an ADK peer has or may have had."""
@@ -192,6 +214,15 @@ class Attempts:
     )
 
 
+def awaits_answer(view: PeerView) -> bool:
+  """Whether the last request answered a real call, and has had no reply."""
+  sends = (s for s in map(StoredReply, view.own_events()) if s.request)
+  last = next(sends, None)
+  if not last or last.has_ended or last.is_refused:
+    return False
+  return any(map(answered_id, last.request.get("parts", ())))
+
+
 def answered_id(part: dict[str, Any]) -> str | None:
   """Returns the id of the call that a part answers, in its stored form."""
   if part.get("metadata", {}).get("adk_type") != "function_response":
@@ -212,44 +243,30 @@ def starts_new_task(pause: Event) -> bool:
   )
 
 
-def retried_events(view: PeerView) -> set[str]:
-  """Returns the ids of the events of this run's keyed tries that broke off.
-
-  A retry leaves them out. It then builds the same message, under the same key.
-  """
-  ids = set()
-  for event in view.own_events():
-    stored = StoredReply(event)
-    note = stored.delivery
-    is_retried = note.get("run") == view.run_id and "answers" not in note
-    if stored.has_ended or (stored.response and not is_retried):
-      break
-    if stored.response:
-      ids.add(event.id)
-  return ids
-
-
-def unsettled_try(
+def unsettled_tries(
     view: PeerView, *, is_resume: bool = False
-) -> tuple[dict[str, Any] | None, Event | None]:
-  """Returns the note of a keyed try that had no reply, and the reply before it.
+) -> tuple[list[Event], Event | None]:
+  """Returns the events of keyed tries without a whole reply, and the last reply.
 
-  History and answers are keyed apart, as a reply to one settles nothing of the
-  other. History counts as read once its reply has begun.
+  History and answers are keyed apart. The reply to an answer does not show
+  whether the peer has had the history.
   """
-  retried = retried_events(view)
-  found = None
+  tries: list[Event] = []
   for event in view.own_events():
     stored = StoredReply(event)
     note = stored.delivery
     is_same_kind = ("answers" in note) == is_resume
-    has_begun = is_same_kind and stored.response and event.id not in retried
-    if stored.has_ended if is_resume else has_begun:
-      is_settled = found and found["try"] == note.get("try")
-      return None if is_settled else found, event
-    if is_same_kind and "key" in note and not note.get("unsent"):
-      found = found or note
-  return found, None
+    # A reply that has begun has to do if there is no key, or if the user has
+    # stopped an order. The peer has then taken it.
+    has_to_do = "key" not in note or ("stopped" in note and not is_resume)
+    settles = stored.has_ended or (stored.response and has_to_do)
+    if settles and (is_same_kind or is_resume):
+      # An error event can follow the reply, and is then of the same try.
+      name = note.get("try")
+      return [e for e in tries if StoredReply(e).delivery["try"] != name], event
+    if is_same_kind and "key" in note and not stored.is_refused:
+      tries.append(event)
+  return tries, None
 
 
 def key_and_context(
@@ -260,7 +277,8 @@ def key_and_context(
   Both stay the same until a reply arrives. They depend only on the session, so
   that a caller that has died and left no note arrives at them again.
   """
-  note, reply = unsettled_try(view, is_resume=is_resume)
+  tries, reply = unsettled_tries(view, is_resume=is_resume)
+  note = StoredReply(tries[0]).delivery if tries else None
   is_afresh = view.sends_current_turn and not view.is_task and not is_resume
   if note and (not is_afresh or note["run"] == view.run_id):
     return note["key"], message.context_id if is_resume else note["context"]
@@ -297,6 +315,8 @@ def what_to_leave(message: Message, error: Exception) -> str:
     return "context"
   if any(map(_compat.is_file_part, message.parts)):
     return "files"
+  if _compat.metadata_get(message.metadata, DELIVERY):
+    return "all"  # The caller chose this context, and would be refused in any.
   return "context" if may_have_expired else "all"
 
 

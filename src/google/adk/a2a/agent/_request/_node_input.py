@@ -44,6 +44,7 @@ from ....workflow.utils._rehydration_utils import _unwrap_response
 from .._parts import parts_of
 from .._stored_reply import StoredReply
 from ._quoting import placeholder
+from ._resume import UnsendableAnswerError
 from ._view import PeerView
 from ._view import Record
 
@@ -101,14 +102,13 @@ def find(
       return Event(author=AUTHOR)
     is_in_history = is_in_history and is_same_run
   if _holds_credential(value):
-    logger.warning(
-        "RemoteA2aAgent '%s' is not sent its input, which holds an AuthConfig"
-        " or an AuthCredential.",
-        view.name,
+    problem = (
+        f"RemoteA2aAgent '{view.name}' is not sent its input, which holds an"
+        " AuthConfig or an AuthCredential."
     )
     if view.sends_current_turn:
-      # With no input at all, the peer would be sent the turn in its place.
-      return Event(author=AUTHOR, content=types.UserContent("[Withheld]"))
+      raise UnsendableAnswerError(problem)  # The peer would have nothing else.
+    logger.warning(problem)
     return Event(author=AUTHOR)
   parts = [p for p in _to_content(value).parts or () if not is_credential(p)]
   content = types.Content(role="user", parts=parts)

@@ -74,7 +74,8 @@ def attributed(
   """Returns the records, each marked with whom it is to be quoted from.
 
   Thoughts are left out. So is a confirmation, but for what the user typed with
-  it, because the peer could take the verdict for an approval of its own.
+  it, because the peer could take the verdict for an approval of its own. A
+  result whose call is not among the loaded events is quoted as `unknown_agent`.
   """
   result = []
   records = [record for record in records if not record.part.thought]

@@ -41,7 +41,7 @@ _RELAYED = "relayed_question"
 
 
 class UnsendableAnswerError(ValueError):
-  """The user's answer cannot be sent, now or later."""
+  """The user's answer, or a node's input, cannot be sent now or later."""
 
 
 class Resume(NamedTuple):

@@ -63,7 +63,8 @@ def successor_of(context_id: str, view: PeerView) -> str:
   """Returns the id to use in place of one that is derived from the session.
 
   Each rewound turn that reached the context changes the id. The new id depends
-  only on the session, so every later run arrives at the same one.
+  only on the session, so every later run arrives at the same one, unless
+  `num_recent_events` leaves the rewound turn out.
   """
   for turn in _rewound_turns(view, None):
     if _may_have_reached(turn, context_id, view):

@@ -31,6 +31,7 @@ from a2a import types as a2a_types
 from a2a.client import Client
 from a2a.types import Message
 from a2a.types import Task
+from google.genai import types
 
 from . import _delivery
 from ... import _compat
@@ -55,8 +56,6 @@ from ._view import PeerView
 
 logger = logging.getLogger("google_adk." + __name__)
 
-_PAUSED = (_compat.TS_INPUT_REQUIRED, _compat.TS_AUTH_REQUIRED)
-
 
 class PeerIsBusyError(Exception):
   """The peer may still be at work on an earlier try. A later one is safe."""
@@ -78,6 +77,7 @@ class Send:
     # Whether the user has answered a pause, and may have to do so again.
     self._is_answer_open = bool(self._resume)
     self._has_failed = False
+    self._advice = ""
 
   def through(self, client: Client) -> Any:
     """Returns the client to send the message with."""
@@ -98,6 +98,13 @@ class Send:
     resume = self._resume if is_resume else None
     self._note = make_note(self.view, resume, message)
     message = copy.copy(message)
+    if not resume and self.view.is_task and _delivery.awaits_answer(self.view):
+      # A local task takes no text either, while it waits for an approval.
+      self._is_answer_open = True
+      raise UnsendableAnswerError(
+          "The message was not sent, because the last answer has had no reply."
+          " Send that answer again."
+      )
     if resume:
       attempts = self._attempts = _delivery.Attempts.at(resume, self.view)
       is_text = not any(map(_compat.is_data_part, message.parts))
@@ -141,11 +148,13 @@ class Send:
           yield item
     except Exception as e:
       self._is_refused = _delivery.is_refusal(e)
-      if self._is_refused:
+      if self._is_refused and self._attempts:
         self._is_answer_open = False
+        self._advice = f"The peer refused the answer. {self._attempts.outlook}"
       if self._is_refused and not self._attempts:
         leave = _delivery.what_to_leave(_message_in(request), e)
         self._delivery["leave"] = leave
+        self._advice = _delivery.LEFT_BEHIND[leave]
       self._is_refused |= isinstance(e, UnsendableAnswerError)
       raise
 
@@ -171,56 +180,35 @@ class Send:
       self, attempts: _delivery.Attempts, request: Any, options: dict[str, Any]
   ) -> AsyncGenerator[Any, None]:
     """Sends answers where they act once, or yields the reply that was lost."""
-    pause, is_keyed = attempts.last_reply, "key" in self._delivery
+    pause, refusal = attempts.last_reply, None
+    # Only an ADK peer keeps a pause that outlives its task.
     has_data = any(map(_compat.is_data_part, _message_in(request).parts))
-    can_leave = is_keyed or (pause.is_from_adk and has_data)
-    # Without a key, only the task shows whether an ADK peer has had an answer.
-    is_safe = is_keyed and pause.is_paused if can_leave else True
-    refusal = None
-    if is_safe and not attempts.notes:
+    is_to_adk = pause.is_from_adk and has_data
+    # Without a key, only its task shows whether such a peer has had the answer.
+    has_to_look = is_to_adk
+    is_keyed = "key" in self._delivery and attempts.is_key_honored
+    has_to_look = not pause.is_paused if is_keyed else has_to_look
+    if not has_to_look and not attempts.notes:
       try:
         async with Aclosing(self._send(request, options)) as items:
           async for item in items:
             yield item
         return
       except Exception as e:  # pylint: disable=broad-except
-        if not _delivery.is_refusal(e) or not (
-            can_leave or pause.needs_sign_in
-        ):
+        has_other_way = pause.needs_sign_in
+        has_other_way |= is_keyed
+        if not (has_other_way and _delivery.is_refusal(e)):
           raise
         refusal = e
 
     self._delivery["unsent"] = True
     task = await self._look_up(attempts.task_id, options.get("context"))
-    if task and task.status.state == _compat.TS_CANCELED:
-      raise UnsendableAnswerError(
-          "The answer was not sent, because the peer's task has been canceled."
-          + (
-              " The tool may have run."
-              if attempts.notes
-              else " Nothing has run."
-          )
-      )
-    step: Any
     if is_keyed:
-      is_waiting = task and task.status.state in _PAUSED
-      is_waiting = is_waiting and attempts.task_id == pause.task_id
-      step = request if is_waiting else _in_new_task(request)
-    elif task and task.status.state not in _TASK_RESPONSE_BOUNDARY_STATES:
-      raise PeerIsBusyError(
-          "The answer was not sent, because the peer's task is still working."
-          " If it has had the answer before, the tool may be running. Send the"
-          " answer again later."
-      )
-    elif can_leave:
+      step = _step_with_key(attempts, request, task)
+    elif is_to_adk:
       step = await self._step_without_key(attempts, request, task)
-    elif task and not attempts.is_same_question(task):
-      step = task
-    elif refusal:
-      raise refusal
     else:
-      step = request
-
+      step = _step_at_other_stack(attempts, request, task)
     if isinstance(step, Task):
       del self._delivery["unsent"]
       yield a2a_types.StreamResponse(task=step) if _compat.IS_A2A_V1 else (
@@ -228,6 +216,8 @@ class Send:
           None,
       )
       return
+    if refusal and step is request:
+      raise refusal
     async with Aclosing(self._send(step, options)) as items:
       async for item in items:
         yield item
@@ -240,6 +230,8 @@ class Send:
     Such a server drops a repeated approval only once the tool's result is
     stored. So an answer is sent only if it cannot have arrived before.
     """
+    _check_not_canceled(attempts, task)
+    _check_not_working(task)
     arrived = attempts.may_have_arrived(task)
     if arrived == attempts.call_ids and arrived:
       has_left = any(note.get("left") for note in attempts.notes)
@@ -261,8 +253,7 @@ class Send:
       )
       request = _without_answers(request, arrived)
       self._delivery["answers"] = sorted(attempts.call_ids - arrived)
-    is_paused_task = attempts.task_id == attempts.last_reply.task_id
-    if not task or (task.status.state in _PAUSED and is_paused_task):
+    if not task or attempts.still_waits(task):
       return request
     # Nothing at the peer will show this try, so the session has to.
     del self._delivery["unsent"]
@@ -307,14 +298,18 @@ class Send:
       event.custom_metadata = {**metadata, REFUSED_KEY: True}
     if StoredReply(event).has_ended:
       self._is_answer_open = False
-    self._has_failed |= event.error_code == A2A_CLIENT_ERROR_CODE
+    if event.error_code == A2A_CLIENT_ERROR_CODE:
+      self._has_failed = True
+      if self._is_answer_open and self.view.is_task:
+        # The Runner takes an error without a reason for the end of the task.
+        event.finish_reason = types.FinishReason.OTHER
+      if self._advice:
+        event.error_message = f"{event.error_message} {self._advice}"
     if self._delivery and "a2a:request" in metadata and not event.partial:
       noted = {DELIVERY_KEY: dict(self._delivery)}
       event.custom_metadata = (event.custom_metadata or {}) | noted
-      if leave := self._delivery.get("leave"):
-        event.error_message = (
-            f"{event.error_message} {_delivery.LEFT_BEHIND[leave]}"
-        )
+      if self.view.ctx.is_aborted:
+        noted[DELIVERY_KEY]["stopped"] = True
 
   def has_to_say_it_is_done(self) -> bool:
     """Whether the peer has answered, and a resumable ParallelAgent must know.
@@ -331,6 +326,43 @@ class Send:
         is_open = event.long_running_tool_ids or StoredReply(event).is_paused
         return view.is_reply(event) and not (is_open or event.error_code)
     return False
+
+
+def _check_not_canceled(
+    attempts: _delivery.Attempts, task: Task | None
+) -> None:
+  if task and task.status.state == _compat.TS_CANCELED:
+    raise UnsendableAnswerError(
+        "The answer was not sent, because the peer's task has been canceled."
+        f" {attempts.outlook}"
+    )
+
+
+def _check_not_working(task: Task | None) -> None:
+  if task and task.status.state not in _TASK_RESPONSE_BOUNDARY_STATES:
+    raise PeerIsBusyError(
+        "The answer was not sent, because the peer's task is still working. The"
+        " tool may have run, or may be running. Send the answer again later."
+    )
+
+
+def _step_at_other_stack(
+    attempts: _delivery.Attempts, request: Any, task: Task | None
+) -> Any:
+  """Returns the request, or the task if that has moved on and so is the reply."""
+  _check_not_canceled(attempts, task)
+  _check_not_working(task)
+  return task if task and not attempts.is_same_question(task) else request
+
+
+def _step_with_key(
+    attempts: _delivery.Attempts, request: Any, task: Task | None
+) -> Any:
+  """Returns the request for a peer that acts once on it, in whichever task."""
+  # The user's own Stop ends a run, and does not withdraw the other pauses.
+  if not attempts.was_stopped:
+    _check_not_canceled(attempts, task)
+  return request if attempts.still_waits(task) else _in_new_task(request)
 
 
 def _message_in(request: Any) -> Any:
@@ -354,13 +386,14 @@ def _without_answers(request: Any, call_ids: set[str]) -> Any:
 
 
 def _check_finished(item: Any) -> None:
-  """Raises if the peer says that another of its replicas has not finished.
+  """Raises if the peer says that it could not take the message yet.
 
   That is no reply, so it must not settle the message.
   """
   _, payload = _compat.stream_item_kind(item)
-  if _compat.metadata_get(payload.metadata, DELIVERY):
+  if _compat.meta_to_dict(payload.metadata).get(DELIVERY, {}).get("unfinished"):
     raise PeerIsBusyError(
-        "Nothing was run, because an earlier request has not finished. Its"
-        " action may still be running, or may have run. Try again later."
+        "Nothing was run, because the peer has not finished an earlier request"
+        " or cannot reach its store. An earlier try may still be running, or"
+        " may have run. Try again later."
     )

@@ -43,8 +43,7 @@ from ....events._internal_metadata import is_unstored_event
 from ....events.event import Event
 from .._parts import parts_of
 from .._stored_reply import StoredReply
-from ._delivery import retried_events
-from ._delivery import unsettled_try
+from ._delivery import unsettled_tries
 from ._resume import Resume
 from ._rewinds import context_of
 from ._rewinds import holds_rewound_turn
@@ -100,8 +99,8 @@ def find_unsent(view: PeerView) -> Unsent:
   if holds_rewound_turn(view, context_of(reply, view), history_reply):
     # Only this context knows whether it has acted on a message that had no
     # reply. A new one would act on it again.
-    note, _ = unsettled_try(view)
-    if not note or note["context"] != context_id:
+    tries, _ = unsettled_tries(view)
+    if not tries or StoredReply(tries[0]).delivery["context"] != context_id:
       return whole_history(view)
 
   records = to_records(events, view.newest_first())
@@ -110,13 +109,19 @@ def find_unsent(view: PeerView) -> Unsent:
 
 
 def _history(view: PeerView) -> Iterator[Event]:
-  """Yields the events, newest first, as they were before a try that broke off."""
-  retried = retried_events(view)
-  return (event for event in view.newest_first() if event.id not in retried)
+  """Yields the events, newest first, without the keyed tries that broke off.
+
+  The next message then holds the same parts, and is given what the reply lacked.
+  """
+  ids = {event.id for event in unsettled_tries(view)[0]}
+  return (event for event in view.newest_first() if event.id not in ids)
 
 
 def find_last_reply(view: PeerView) -> Event | None:
-  """Returns the reply up to which the peer is taken to know the history."""
+  """Returns the reply up to which the peer is taken to know the history.
+
+  A message whose task failed counts as read, or it could fail every later turn.
+  """
   for event in _history(view):
     if view.opens_scope(event):
       break

@@ -20,6 +20,7 @@ import logging
 
 from google.genai import types
 
+from ....agents.loop_agent import LoopAgent
 from ....events._abort_events import is_abort_event
 from ....events._node_path_builder import NodePathBuilder
 from ....events.event import Event
@@ -31,7 +32,9 @@ from ....flows.llm_flows.context._sibling_responses import SiblingResponseFilter
 from .._parts import is_tool_use
 from .._parts import parts_of
 from .._stored_reply import StoredReply
+from ._delivery import starts_new_task
 from ._node_input import AUTHOR
+from ._node_input import has_own_input
 from ._node_input import is_retry
 from ._unsent import find_last_reply
 from ._unsent import Unsent
@@ -107,15 +110,22 @@ def is_still_waiting(unsent: Unsent, view: PeerView) -> bool:
 
 
 def go_on(unsent: Unsent, view: PeerView) -> list[Record]:
-  """Returns a line that gives the peer its turn when all news is withheld.
+  """Returns a line that gives the peer its turn although it is told no news.
 
-  A paused peer gets none, as it would take the line for its answer.
+  That is when all news is withheld, in the next round of a loop, and when a run
+  is resumed after the peer has failed. A paused peer gets no such line, as it
+  would take it for its answer.
   """
-  if view.is_task or StoredReply(unsent.last_reply).is_paused:
+  reply, stored = unsent.last_reply, StoredReply(unsent.last_reply)
+  if view.is_task or stored.is_paused:
     return []
-  withheld = [r.part for r in unsent.records if not _is_visible(r, view)]
-  if not has_relayable_other_agent_parts(withheld):
-    return []
+  runs_again = stored.is_failed or isinstance(view.parent, LoopAgent)
+  if not (
+      runs_again and reply and reply.invocation_id == view.ctx.invocation_id
+  ):
+    withheld = [r.part for r in unsent.records if not _is_visible(r, view)]
+    if not has_relayable_other_agent_parts(withheld):
+      return []
   return [Record(types.Part(text=_GO_ON), Event(author=view.name))]
 
 
@@ -147,6 +157,8 @@ def starts_afresh(view: PeerView) -> bool:
   if not view.sends_current_turn or view.is_task:
     return False
   reply = find_last_reply(view)
+  if reply and has_own_input(view.ctx) and starts_new_task(reply):
+    return True  # A new input answers no call, and the approval finds its task.
   return not StoredReply(reply).is_paused and not is_retry(view, reply)
 
 
