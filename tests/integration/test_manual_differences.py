@@ -160,7 +160,9 @@ async def test_stop_reaches_only_a_streaming_peer(host, streaming):
 
 
 @at_both_ends
-async def test_next_agent_misses_a_result_whose_number_is_rounded(host, is_local):
+async def test_next_agent_misses_a_result_whose_number_is_rounded(
+    host, is_local
+):
 
   def look_up():
     return {'id': 12345678901234567}

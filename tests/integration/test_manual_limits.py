@@ -17,6 +17,7 @@ from google.adk.tools.agent_tool import AgentTool
 from google.adk.workflow import Workflow
 from manual import host  # noqa: F401
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
 from tests.unittests.a2a.agent.peer_testing_utils import call

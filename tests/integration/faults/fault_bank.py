@@ -25,6 +25,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Mount
 from starlette.routing import Route
+
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import content
 from tests.unittests.a2a.agent.peer_testing_utils import Peer

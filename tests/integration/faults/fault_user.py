@@ -20,6 +20,7 @@ from google.adk.sessions.in_memory_session_service import InMemorySessionService
 from google.adk.sessions.session import Session
 from google.adk.workflow import Workflow
 import httpx
+
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import CARD_PATH

@@ -11,12 +11,6 @@ from google.adk.apps.app import EventsCompactionConfig
 from google.adk.apps.llm_event_summarizer import LlmEventSummarizer
 from google.adk.workflow import Workflow
 import pytest
-from tests.unittests.a2a.agent.peer_testing_utils import agent
-from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
-from tests.unittests.a2a.agent.peer_testing_utils import Chat
-from tests.unittests.a2a.agent.peer_testing_utils import content
-from tests.unittests.a2a.agent.peer_testing_utils import read_by
-from tests.unittests.a2a.agent.peer_testing_utils import ScriptedModel
 from transport_executors import adk_executor
 from transport_executors import answers
 from transport_executors import ends_in
@@ -24,6 +18,13 @@ from transport_executors import message
 from transport_executors import Scripted
 from transport_servers import BINDINGS
 from transport_servers import Server
+
+from tests.unittests.a2a.agent.peer_testing_utils import agent
+from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
+from tests.unittests.a2a.agent.peer_testing_utils import Chat
+from tests.unittests.a2a.agent.peer_testing_utils import content
+from tests.unittests.a2a.agent.peer_testing_utils import read_by
+from tests.unittests.a2a.agent.peer_testing_utils import ScriptedModel
 
 LINK = 'Sign in at https://example.com/login'
 SIGNED_IN = 'I have answered the request to sign in. Please continue.'

@@ -18,6 +18,7 @@ from google.adk.a2a import _compat
 from google.adk.a2a.converters.part_converter import convert_a2a_part_to_genai_part
 from google.adk.tools.agent_tool import AgentTool
 import pytest
+
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller

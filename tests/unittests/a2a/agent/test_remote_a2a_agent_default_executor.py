@@ -20,6 +20,7 @@ from google.adk.agents import SequentialAgent
 from google.adk.tools.exit_loop_tool import exit_loop
 from google.genai import types
 import pytest
+
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
 from tests.unittests.a2a.agent.reply_testing_utils import calling

@@ -20,6 +20,7 @@ from google.adk.features import _feature_registry
 from google.adk.features import FeatureName
 from google.adk.features import is_feature_enabled
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import event
 from tests.unittests.a2a.agent.peer_testing_utils import sent_for
 from tests.unittests.a2a.agent.reply_testing_utils import Caller

@@ -18,12 +18,15 @@ import asyncio
 import contextlib
 import threading
 
+from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.tools.long_running_tool import LongRunningFunctionTool
 import pytest
 from starlette.responses import JSONResponse
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
+from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
 from tests.unittests.a2a.agent.peer_testing_utils import call
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
 from tests.unittests.a2a.agent.peer_testing_utils import plain_peer
@@ -330,3 +333,18 @@ async def test_answer_passes_a_relays_router(new_executor, streaming):
       'task-1',
   )
   assert chat.last_text == 'Reply 2'
+
+
+async def test_approval_that_an_override_drops_is_an_error_event():
+  class NeverResumes(RemoteA2aAgent):
+
+    def _create_a2a_request_for_user_function_response(self, ctx):
+      return None
+
+  with adk_peer(approval_agent('peer', [])) as peer:
+    chat = Chat(NeverResumes('peer', peer.card_url))
+    await chat.say('Go.')
+
+    await chat.approve()
+
+  assert 'was not sent' in chat.errors[0]

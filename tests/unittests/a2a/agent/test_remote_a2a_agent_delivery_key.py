@@ -23,6 +23,7 @@ from google.adk.tools.function_tool import FunctionTool
 from google.adk.workflow import Workflow
 import httpx
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import Chat
@@ -167,33 +168,6 @@ async def test_pause_of_a_reply_that_broke_off_comes_with_the_next(bank):
   assert (bank.ledger, len(chat.errors)) == ([5], 1)
 
 
-async def test_stop_of_one_approval_does_not_withdraw_another(bank):
-  """The Stop cancels the task in which both have paused."""
-  chat, abort = bank.chat(), asyncio.Event()
-  loop = asyncio.get_running_loop()
-  await chat.say('pay 5', 'pay 7')
-  seven = chat.answer_to(confirmed=True)
-  five = seven.model_copy(deep=True)
-  five.function_response.id = chat.events[-1].get_function_calls()[0].id
-
-  async def press_stop():
-    bank.while_wiring = lambda: asyncio.sleep(0)
-    loop.call_soon_threadsafe(abort.set)
-    await asyncio.Event().wait()
-
-  bank.while_wiring = press_stop
-  async for _ in chat.runner.run_async(
-      user_id='u',
-      session_id='s',
-      new_message=content('user', five),
-      abort_signal=abort,
-  ):
-    pass
-  await chat.say(seven)
-
-  assert (bank.ledger, chat.errors) == ([5, 7], [])
-
-
 async def test_refused_text_is_left_behind(bank, streaming):
   refusal = rpc_error({'code': -32602, 'message': 'Not allowed.'}, streaming)
   bank.refuses = lambda message: 'Rude.' in message.texts and refusal
@@ -279,3 +253,33 @@ async def test_ignored_pause_does_not_keep_a_nodes_earlier_input(
 
   assert bank.messages[0].context_id != bank.messages[1].context_id
   assert bank.ledger == [7, 5]
+
+
+async def test_stop_of_one_approval_does_not_withdraw_another(
+    bank, monkeypatch
+):
+  """The Stop cancels the task in which both have paused."""
+  monkeypatch.setenv('ADK_ENABLE_A2A_WHOLE_REPLIES', '1')
+  chat, abort = bank.chat(), asyncio.Event()
+  loop = asyncio.get_running_loop()
+  await chat.say('pay 5', 'pay 7')
+  seven = chat.answer_to(confirmed=True)
+  five = seven.model_copy(deep=True)
+  five.function_response.id = chat.events[-1].get_function_calls()[0].id
+
+  async def press_stop():
+    bank.while_wiring = lambda: asyncio.sleep(0)
+    loop.call_soon_threadsafe(abort.set)
+    await asyncio.Event().wait()
+
+  bank.while_wiring = press_stop
+  async for _ in chat.runner.run_async(
+      user_id='u',
+      session_id='s',
+      new_message=content('user', five),
+      abort_signal=abort,
+  ):
+    pass
+  await chat.say(seven)
+
+  assert (bank.ledger, chat.errors) == ([5, 7], [])

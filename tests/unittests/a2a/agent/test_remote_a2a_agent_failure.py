@@ -21,6 +21,7 @@ from google.adk.events.event import Event
 from google.adk.workflow import Workflow
 from pydantic import BaseModel
 import pytest
+
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller

@@ -23,6 +23,7 @@ from google.adk.a2a import _compat
 from google.genai import types
 from google.protobuf import json_format
 import pytest
+
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller

@@ -19,6 +19,7 @@ from google.adk.a2a.agent.config import RequestInterceptor
 from google.genai import types
 from pydantic import BaseModel
 import pytest
+
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller

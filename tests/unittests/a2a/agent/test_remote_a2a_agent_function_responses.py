@@ -21,6 +21,7 @@ from google.adk.flows.llm_flows.context._fencing import OTHER_AGENT_CONTEXT_PREA
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 from google.adk.flows.llm_flows.context._fencing import QUOTED_CONTENT_END
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent

@@ -30,6 +30,7 @@ from google.adk.workflow import Workflow
 from google.genai import types
 from pydantic import BaseModel
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent

@@ -18,6 +18,7 @@ from google.adk.a2a.agent.config import A2aRemoteAgentConfig
 from google.adk.agents.remote_a2a_agent import RemoteA2aAgent
 from google.adk.workflow import Workflow
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent

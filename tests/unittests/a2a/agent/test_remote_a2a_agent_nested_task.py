@@ -18,6 +18,7 @@ from google.adk.events.request_input import RequestInput
 from google.adk.workflow import node
 from google.adk.workflow import Workflow
 import pytest
+
 from tests.unittests.a2a.agent.reply_testing_utils import answer_to
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports

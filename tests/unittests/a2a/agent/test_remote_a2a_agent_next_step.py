@@ -28,6 +28,7 @@ from google.adk.workflow import RetryConfig
 from google.adk.workflow import Workflow
 import pytest
 from starlette.responses import Response
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent

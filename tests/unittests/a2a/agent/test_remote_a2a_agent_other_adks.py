@@ -19,6 +19,7 @@ partial. Each of the first four functions makes the updates of such a run.
 """
 
 import pytest
+
 from tests.unittests.a2a.agent.reply_testing_utils import answer_to
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
@@ -63,7 +64,7 @@ def _go(run):
     update = chunk(
         *_marked(parts, partial),
         artifact=str(partial),
-        append=has_begun and not partial
+        append=has_begun and not partial,
     )
     yield update | {'metadata': {'adk_author': author, 'adk_partial': partial}}
     has_begun |= not partial

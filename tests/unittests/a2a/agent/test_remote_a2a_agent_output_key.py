@@ -20,6 +20,7 @@ from google.adk.workflow import Workflow
 from google.genai import types
 from pydantic import BaseModel
 import pytest
+
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller

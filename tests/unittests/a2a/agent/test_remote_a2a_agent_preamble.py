@@ -18,6 +18,7 @@ from google.adk.flows.llm_flows.context._fencing import OTHER_AGENT_CONTEXT_PREA
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 from google.genai import types
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import event
 from tests.unittests.a2a.agent.peer_testing_utils import sent_for
 

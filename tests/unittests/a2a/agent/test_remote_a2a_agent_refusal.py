@@ -17,6 +17,7 @@
 from google.genai import types
 import pytest
 from starlette.responses import Response
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import Chat

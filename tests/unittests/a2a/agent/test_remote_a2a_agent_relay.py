@@ -17,6 +17,7 @@
 from google.adk.agents import SequentialAgent
 from google.adk.agents.run_config import StreamingMode
 import pytest
+
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller

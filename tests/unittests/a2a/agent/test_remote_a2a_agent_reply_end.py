@@ -15,6 +15,7 @@
 """Tests that the end of a reply is emitted once, when its stream closes."""
 
 import pytest
+
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
 from tests.unittests.a2a.agent.reply_testing_utils import calling

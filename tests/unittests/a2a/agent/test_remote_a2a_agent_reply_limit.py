@@ -14,15 +14,16 @@
 
 """Tests that a reply which is too large or too deep ends in one error."""
 
+import importlib
 import json
 import zlib
 
 from google.adk.a2a import _compat
-from google.adk.a2a.agent import _reply_limit
 from google.adk.a2a.agent.config import A2aRemoteAgentConfig
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 import pytest
 from starlette.responses import StreamingResponse
+
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
 from tests.unittests.a2a.agent.reply_testing_utils import chunk
@@ -90,7 +91,8 @@ async def test_line_without_end_is_one_error(streaming, encoding, tmp_path):
 
 @pytest.mark.parametrize('kind', ['updates', 'events'])
 async def test_many_small_updates_are_one_error(kind, monkeypatch, tmp_path):
-  monkeypatch.setitem(_reply_limit._MAX_COUNTS, kind, 5)
+  limits = importlib.import_module('google.adk.a2a.agent._reply_limit')
+  monkeypatch.setitem(limits._MAX_COUNTS, kind, 5)
   reply = [*[status('working', 'x')] * 7, _DONE]
 
   error = await _error_before_a_good_turn(True, reply, tmp_path)

@@ -22,6 +22,7 @@ from google.adk.events._internal_metadata import remove_unstored_event
 from google.adk.events.event import Event
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent

@@ -28,6 +28,7 @@ import httpx
 import pytest
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
@@ -482,20 +483,6 @@ async def test_approval_still_stands_after_a_bare_404():
   assert resume.task_id == 'task-of-peer'
 
 
-@pytest.mark.parametrize('new_executor', [False, True], ids=['legacy', 'new'])
-async def test_answer_to_a_sign_in_passes_a_relay(new_executor):
-  """A relay reports the request to sign in as a request for input."""
-  with plain_peer('auth-required', 'completed') as peer:
-    with adk_peer(peer.remote(), new_executor=new_executor) as relay:
-      chat = Chat(relay.remote())
-      await chat.say('Go.')
-
-      await chat.say(chat.answer_to(token='PRIVATE'))
-
-  assert (peer.messages[-1].task_id, chat.last_text) == ('task-1', 'Reply 2')
-  assert 'PRIVATE' not in str([m.wire for m in relay.messages])
-
-
 @pytest.mark.parametrize('code', [-32600, -32602, -32001, -32004, -32005])
 async def test_resume_is_given_up_once_the_peer_refuses_it(code):
   """Later rounds of a loop send the history."""
@@ -515,3 +502,17 @@ async def test_resume_is_given_up_once_the_peer_refuses_it(code):
       False,
   ]
   assert 'Again.' in peer.messages[2].text
+
+
+@pytest.mark.parametrize('new_executor', [False, True], ids=['legacy', 'new'])
+async def test_answer_to_a_sign_in_passes_a_relay(new_executor):
+  """A relay reports the request to sign in as a request for input."""
+  with plain_peer('auth-required', 'completed') as peer:
+    with adk_peer(peer.remote(), new_executor=new_executor) as relay:
+      chat = Chat(relay.remote())
+      await chat.say('Go.')
+
+      await chat.say(chat.answer_to(token='PRIVATE'))
+
+  assert (peer.messages[-1].task_id, chat.last_text) == ('task-1', 'Reply 2')
+  assert 'PRIVATE' not in str([m.wire for m in relay.messages])

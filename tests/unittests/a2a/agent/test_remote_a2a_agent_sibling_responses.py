@@ -25,6 +25,7 @@ from google.adk.events.event import Event
 from google.adk.flows.llm_flows.context._fencing import quote_untrusted
 from google.genai import types
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import call

@@ -19,6 +19,7 @@ import dataclasses
 
 from google.adk.tools.function_tool import FunctionTool
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import call

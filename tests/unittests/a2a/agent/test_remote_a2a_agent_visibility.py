@@ -23,6 +23,7 @@ from google.adk.workflow import JoinNode
 from google.adk.workflow import node
 from google.adk.workflow import Workflow
 import pytest
+
 from tests.unittests.a2a.agent.peer_testing_utils import adk_peer
 from tests.unittests.a2a.agent.peer_testing_utils import agent
 from tests.unittests.a2a.agent.peer_testing_utils import approval_agent
@@ -243,25 +244,6 @@ async def test_answer_to_a_call_in_sight_is_sent_from_any_branch():
   assert 'Monday' in message.text
 
 
-async def test_node_after_a_fan_in_gets_the_branches_only_as_its_input():
-  """Their answers arrive once, and a branch that runs beside it not at all."""
-  branches = (agent('left', 'ALPHA'), agent('right', 'BETA'))
-  inner = Workflow(
-      name='inner', edges=[('START', branches, JoinNode(name='join'))]
-  )
-  end = JoinNode(name='end')
-  with plain_peer() as peer:
-    edges = [
-        ('START', inner, peer.remote(), end),
-        ('START', agent('other', 'GAMMA'), end),
-    ]
-
-    await Chat(Workflow(name='flow', edges=edges)).say('Go.')
-
-  text = peer.messages[0].text
-  assert [text.count(word) for word in ('ALPHA', 'BETA', 'GAMMA')] == [1, 1, 0]
-
-
 @every_setup
 @pytest.mark.parametrize('paused', ['local', 'peer'])
 async def test_resumed_parallel_agent_runs_only_the_one_that_paused(
@@ -352,3 +334,22 @@ async def test_peer_alone_in_a_loop_runs_in_every_round():
     await Chat(loop).say('Go.')
 
   assert [m.text for m in peer.messages] == ['Go.', 'Continue.', 'Continue.']
+
+
+async def test_node_after_a_fan_in_gets_the_branches_only_as_its_input():
+  """Their answers arrive once, and a branch that runs beside it not at all."""
+  branches = (agent('left', 'ALPHA'), agent('right', 'BETA'))
+  inner = Workflow(
+      name='inner', edges=[('START', branches, JoinNode(name='join'))]
+  )
+  end = JoinNode(name='end')
+  with plain_peer() as peer:
+    edges = [
+        ('START', inner, peer.remote(), end),
+        ('START', agent('other', 'GAMMA'), end),
+    ]
+
+    await Chat(Workflow(name='flow', edges=edges)).say('Go.')
+
+  text = peer.messages[0].text
+  assert [text.count(word) for word in ('ALPHA', 'BETA', 'GAMMA')] == [1, 1, 0]

@@ -17,6 +17,7 @@
 from google.adk.tools.agent_tool import AgentTool
 from google.adk.workflow import Workflow
 import pytest
+
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller

@@ -24,6 +24,7 @@ from google.adk.events.event_actions import EventActions
 from google.adk.features import FeatureName
 from google.adk.features._feature_registry import temporary_feature_override
 import pytest
+
 from tests.unittests.a2a.executor.server_testing_utils import serve
 
 

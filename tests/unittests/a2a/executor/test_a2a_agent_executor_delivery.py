@@ -23,7 +23,6 @@ from a2a.server.agent_execution import AgentExecutor
 from google.adk.a2a import _compat
 from google.adk.a2a._extensions import DELIVERY
 from google.adk.a2a._extensions import params_of
-from google.adk.a2a.executor import _delivery
 from google.adk.a2a.executor.a2a_agent_executor import A2aAgentExecutor
 from google.adk.a2a.executor.config import A2aAgentExecutorConfig
 from google.adk.a2a.executor.config import ExecuteInterceptor
@@ -48,6 +47,7 @@ from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.tools.long_running_tool import LongRunningFunctionTool
 from google.genai import types
 import pytest
+
 from tests.unittests.a2a.executor.server_testing_utils import answer
 from tests.unittests.a2a.executor.server_testing_utils import approve
 from tests.unittests.a2a.executor.server_testing_utils import Bank
@@ -330,7 +330,7 @@ async def test_pauses_of_two_runs_can_be_answered_together(mode):
 
 
 async def test_hung_tool_holds_up_its_session_only_for_a_while(monkeypatch):
-  monkeypatch.setattr(_delivery, '_QUIET_SECONDS', 0)
+  monkeypatch.setattr('google.adk.a2a.executor._delivery._QUIET_SECONDS', 0)
   bank = Bank()
   async with serve(bank.agent) as client:
     await _start_and_hang_up(client, bank, 'wire 5', **_key('k'))

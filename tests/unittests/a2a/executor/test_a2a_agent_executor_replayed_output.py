@@ -20,6 +20,7 @@ from google.adk.features._feature_registry import temporary_feature_override
 from google.adk.runners import Runner
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.workflow import Workflow
+
 from tests.unittests.a2a.executor.server_testing_utils import approve
 from tests.unittests.a2a.executor.server_testing_utils import Bank
 from tests.unittests.a2a.executor.server_testing_utils import every_mode

@@ -15,6 +15,7 @@
 """Tests that both executors of a bare `to_a2a` see the same sessions."""
 
 import pytest
+
 from tests.unittests.a2a.executor.server_testing_utils import approve
 from tests.unittests.a2a.executor.server_testing_utils import Bank
 from tests.unittests.a2a.executor.server_testing_utils import serve

@@ -28,6 +28,7 @@ from google.adk.features._feature_registry import temporary_feature_override
 from google.adk.workflow import Workflow
 from google.genai import types
 import pytest
+
 from tests.unittests.a2a.executor.server_testing_utils import answer
 from tests.unittests.a2a.executor.server_testing_utils import Bank
 from tests.unittests.a2a.executor.server_testing_utils import every_mode

@@ -359,8 +359,11 @@ class Reader:
     fragments = self._artifacts.pop_fragments()
     if not fragments or not self._task:
       return []
-    events = self._emit(fragments, self._task)
-    self._record(events[-1], self._task, "text")
+    task: Task | Message = self._task
+    if self._task.status.state in _TASK_RESPONSE_BOUNDARY_STATES:
+      task = while_working(task)  # A resumed task still has its pause.
+    events = self._emit(fragments, task)
+    self._record(events[-1], task, "text")
     return events
 
   def bare_event(self, task: Task | None) -> Event:

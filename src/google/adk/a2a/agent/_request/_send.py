@@ -296,6 +296,16 @@ class Send:
     metadata = event.custom_metadata or {}
     if self._is_refused and "a2a:error" in metadata:
       event.custom_metadata = {**metadata, REFUSED_KEY: True}
+    if (
+        self._is_answer_open
+        and event.content == types.Content()
+        and not metadata
+    ):
+      # The agent has found nothing to send, which must not pass for a reply.
+      event.error_code = A2A_CLIENT_ERROR_CODE
+      event.error_message = (
+          "The user's answer was not sent, as no message was made of it."
+      )
     if StoredReply(event).has_ended:
       self._is_answer_open = False
     if event.error_code == A2A_CLIENT_ERROR_CODE:
