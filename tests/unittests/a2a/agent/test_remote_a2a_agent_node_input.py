@@ -235,11 +235,9 @@ async def test_parallel_nodes_get_only_their_own_input():
 async def test_input_is_not_sent_again_on_resume(answer, counts):
   """A peer that paused on the input gets at most the user's answer."""
   with plain_peer('input-required', 'completed') as peer:
-    edges = [(
-        'START',
-        _returning('Paris'),
-        peer.remote(rerun_on_resume=True, **_FIELDS),
-    )]
+    remote = peer.remote(rerun_on_resume=True, **_FIELDS)
+    remote.continue_on_error = True  # An empty answer is an error.
+    edges = [('START', _returning('Paris'), remote)]
     chat = Chat(Workflow(name='flow', edges=edges))
     await chat.say('Go.')
 
