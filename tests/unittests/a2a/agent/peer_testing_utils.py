@@ -18,7 +18,6 @@ import asyncio
 import contextlib
 import dataclasses
 import json
-import re
 import socket
 import tempfile
 import threading
@@ -176,16 +175,13 @@ class QuickServer(uvicorn.Server):
       connection.shutdown()
     while self.server_state.connections or self.server_state.tasks:
       await asyncio.sleep(0.001)
-    # The SDK's tasks can outlast one cancellation while a run is in flight.
-    while tasks := [
-        task
-        for task in asyncio.all_tasks()
-        if re.search(r'coro=<\S+ running at \S+a2a.server', repr(task))
-    ]:
+    await self.lifespan.shutdown()
+    # The SDK's tasks can outlast one cancellation while a run is in flight. The
+    # server has its own thread, so every other task of this loop is its own.
+    while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
       for task in tasks:
         task.cancel()
       await asyncio.wait(tasks, timeout=0.05)
-    await self.lifespan.shutdown()
 
   async def startup(self, sockets=None):
     # Otherwise each reply's body waits for the client to acknowledge its head.

@@ -223,7 +223,9 @@ class _QuickServer(uvicorn.Server):
     while tasks := [
         task
         for task in asyncio.all_tasks()
-        if re.search(r'coro=<\S+ running at \S+a2a.server', repr(task))
+        if re.search(
+            r'coro=<\S+ running at \S+a2a.(server|utils.telemetry)', repr(task)
+        )
     ]:
       for task in tasks:
         task.cancel()
