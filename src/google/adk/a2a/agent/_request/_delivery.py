@@ -342,6 +342,8 @@ def without_refused(
         rule = leave
     elif rule:
       left[event.id] = rule
+  if not left:
+    return records
   return [
       record
       for record in records

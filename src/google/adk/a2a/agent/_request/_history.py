@@ -58,6 +58,13 @@ def build_history(
     convert: The agent's converter, which is given every part.
     is_credential: Whether a part holds a credential, which is never sent.
   """
+  records, context_id = _records_to_send(view, is_credential)
+  return _quoting.to_a2a_parts(_quoting.quoted(records), convert), context_id
+
+
+def _records_to_send(
+    view: PeerView, is_credential: _IsCredential
+) -> tuple[list[Record], str | None]:
   is_afresh = _visibility.starts_afresh(view)
   unsent = whole_history(view) if is_afresh else find_unsent(view)
   context_id = StoredReply(unsent.last_reply).context_id
@@ -80,7 +87,7 @@ def build_history(
   records = records or _visibility.go_on(unsent, view)
   _visibility.log_left_out(unsent.records, records, view)
   _visibility.warn_of_withheld_answer(unsent.records, view)
-  return _quoting.to_a2a_parts(_quoting.quoted(records), convert), context_id
+  return records, context_id
 
 
 def _without_credentials(
