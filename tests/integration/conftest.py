@@ -44,11 +44,19 @@ def pytest_addoption(parser):
       metavar='N|FIRST-LAST',
       help='The programs that are compared with stock ADK and the release.',
   )
+  parser.addoption(
+      '--fault-seeds',
+      type=seed_range,
+      default=range(20),
+      metavar='N|FIRST-LAST',
+      help='The conversations of the fault test: the first N, or a range.',
+  )
 
 
 def pytest_generate_tests(metafunc):
-  if 'build_seed' in metafunc.fixturenames:
-    metafunc.parametrize('build_seed', metafunc.config.getoption('build_seeds'))
+  for name in 'build_seed', 'fault_seed':
+    if name in metafunc.fixturenames:
+      metafunc.parametrize(name, metafunc.config.getoption(f'{name}s'))
 
 
 @pytest.fixture

@@ -1,30 +1,10 @@
-"""The option that chooses the fault test's seeds, and the banks that it uses."""
+"""The banks that the fault test uses."""
 
 import contextlib
 import gc
 
 import fault_bank
 import pytest
-
-
-def _seeds(text):
-  first, dash, last = text.partition('-')
-  return range(int(first), int(last) + 1) if dash else range(int(first))
-
-
-def pytest_addoption(parser):
-  parser.addoption(
-      '--fault-seeds',
-      type=_seeds,
-      default=range(20),
-      metavar='N|FIRST-LAST',
-      help='The conversations of the fault test: the first N, or a range.',
-  )
-
-
-def pytest_generate_tests(metafunc):
-  if 'fault_seed' in metafunc.fixturenames:
-    metafunc.parametrize('fault_seed', metafunc.config.getoption('fault_seeds'))
 
 
 @contextlib.contextmanager

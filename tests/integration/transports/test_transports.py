@@ -224,17 +224,20 @@ async def test_second_yes_does_not_answer_the_next_question(server):
   assert 'answered already' in error and len(peer.messages) == 2
 
 
-@unary_only
-async def test_task_that_ends_after_a_sign_in_is_looked_up(server):
-  """The peer goes on by itself, and so refuses the user's response."""
-  signed_in = asyncio.Event()
-
-  async def waits_for_sign_in(task):
+def _waits_for_sign_in(signed_in):
+  async def work(task):
     await task.requires_auth(message(task, LINK))
     await signed_in.wait()
     await answers('Booked.')(task)
 
-  peer = await server.start(Scripted(waits_for_sign_in))
+  return work
+
+
+@unary_only
+async def test_task_that_ends_after_a_sign_in_is_looked_up(server):
+  """The peer goes on by itself, and so refuses the user's response."""
+  signed_in = asyncio.Event()
+  peer = await server.start(Scripted(_waits_for_sign_in(signed_in)))
   chat = Chat(server.remote())
   await chat.say('Book it.')
   signed_in.set()
@@ -249,13 +252,7 @@ async def test_task_that_ends_after_a_sign_in_is_looked_up(server):
 async def test_sign_in_on_the_open_stream_needs_no_answer(server):
   """The link is shown while the peer waits, and is not the node's output."""
   signed_in = asyncio.Event()
-
-  async def waits_for_sign_in(task):
-    await task.requires_auth(message(task, LINK))
-    await signed_in.wait()
-    await answers('Booked.')(task)
-
-  await server.start(Scripted(waits_for_sign_in))
+  await server.start(Scripted(_waits_for_sign_in(signed_in)))
   chat, outputs = in_workflow(server.remote())
 
   async for event in run(chat, 'Book it.'):
