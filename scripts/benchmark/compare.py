@@ -7,6 +7,7 @@ import contextlib
 import os
 from pathlib import Path
 import platform
+from statistics import median
 import sys
 import tempfile
 from typing import NamedTuple
@@ -53,12 +54,21 @@ STORAGE_ROWS = (
 PARTS = ("history", "replies", "storage")
 # A longer history gets only the building rows, and fewer rounds.
 LONG_HISTORY = 10_000
-ROUNDS, SLOW_ROUNDS = 15, 2
+ROUNDS, SLOW_ROUNDS = 30, 6
 # The long reply is this many times as long as the short one.
 LONGER = 10
 
-# One figure for each build: "stock", "series" and perhaps "earlier".
-Figures = dict[str, float]
+# Each round's figure for each build: "stock", "series" and perhaps "earlier".
+Samples = dict[str, list[float]]
+
+
+def ratio_to(build: str, samples: Samples) -> float:
+  """Returns the series' ratio to a build, as the median over the rounds.
+
+  A shared machine changes its speed from second to second. So each figure is
+  compared only with the one that was measured next to it.
+  """
+  return median(a / b for a, b in zip(samples["series"], samples[build]))
 
 
 class Benchmark:
@@ -89,8 +99,7 @@ class Benchmark:
     chunks = self._row(CHUNKS_ROW, size, ROUNDS // 2)
     if "earlier" in chunks:
       label = f"{size:,} chunks against {self._args.against}"
-      ratio = chunks["series"] / chunks["earlier"]
-      self._targets.append((label, ratio, 1, "x"))
+      self._targets.append((label, ratio_to("earlier", chunks), 1.1, "x"))
     tokens, calls = size * 2, max(size // 20, 1)
     ratio = self._stored_reply(STATUSES_ROW, tokens, 5)
     self._targets.append(("- time against stock", ratio, 0.1, "x"))
@@ -106,7 +115,7 @@ class Benchmark:
   def storage(self) -> None:
     self._print_header("The peer's tool calls")
     for row in STORAGE_ROWS:
-      one, ten = (self._row(row, calls, 1)["series"] for calls in (1, 10))
+      one, ten = (self._row(row, calls, 1)["series"][0] for calls in (1, 10))
       self._targets.append((row.label, max(one, ten), 7, " MB"))
       # Each call adds a little text. One more copy of the file would add 20%.
       self._targets.append(("- ten calls against one", ten / one, 1.05, "x"))
@@ -124,34 +133,32 @@ class Benchmark:
       names += [commit, f"Ratio to {commit}"]
     print(f"\n| Measure | {' | '.join(names)} |\n|---|{'--:|' * len(names)}")
 
-  def _row(self, row: Row, size: int, rounds: int) -> Figures:
-    """Prints a row, and returns each build's lowest figure.
-
-    Other work on the machine only ever adds time, so the lowest is the truest.
-    The builds take turns, so that each of them meets the quiet moments.
-    """
+  def _row(self, row: Row, size: int, rounds: int) -> Samples:
+    """Prints a row, and returns its figures."""
     # Only times vary from round to round.
     rounds = (self._args.rounds or rounds) if row.unit == "ms" else 1
-    samples: dict[str, list[float]] = {name: [] for name in self._builds}
+    samples: Samples = {name: [] for name in self._builds}
+    order = list(self._builds)
     for _ in range(rounds):
-      for name, build in self._builds.items():
+      for name in order:
         stock_lacks_field = name == "stock" and row.job == "field_on"
         job = "field_off" if stock_lacks_field else row.job
-        samples[name].append(build.measure(job, size, row.unit))
-    best = {name: min(figures) for name, figures in samples.items()}
-    self._print_row(row, size, best)
-    return best
+        samples[name].append(self._builds[name].measure(job, size, row.unit))
+      order.reverse()  # No build always has the first turn.
+    self._print_row(row, size, samples)
+    return samples
 
-  def _print_row(self, row: Row, size: int, best: Figures) -> None:
+  def _print_row(self, row: Row, size: int, samples: Samples) -> None:
     unit = "MB" if row.unit == "stored" else row.unit
+    usual = {name: median(figures) for name, figures in samples.items()}
     cells = [row.label, f"{size:,}"]
-    cells += [f"{best[name]:,.1f} {unit}" for name in ("stock", "series")]
-    cells.append(f"{best['series'] / best['stock']:.2f}x")
-    if "earlier" in best:
-      change = best["series"] / best["earlier"]
-      cells += [f"{best['earlier']:,.1f} {unit}", f"{change:.2f}x"]
+    cells += [f"{usual[name]:,.1f} {unit}" for name in ("stock", "series")]
+    cells.append(f"{ratio_to('stock', samples):.2f}x")
+    if "earlier" in samples:
+      change = ratio_to("earlier", samples)
+      cells += [f"{usual['earlier']:,.1f} {unit}", f"{change:.2f}x"]
       # Below a megabyte, one small buffer of a fixed size decides the ratio.
-      if row.unit != "MB" or best["series"] >= 1:
+      if row.unit != "MB" or usual["series"] >= 1:
         self._changes.append((change, f"{row.job}, {size:,} events, {unit}"))
     print(f"| {' | '.join(cells)} |", flush=True)
 
@@ -162,12 +169,13 @@ class Benchmark:
     """
     times, stored = {}, {}
     for name, build in self._builds.items():
-      times[name], stored[name] = build.measure_all(row.job, size, "ms,stored")
+      figures = build.measure_all(row.job, size, "ms,stored")
+      times[name], stored[name] = figures[:1], figures[1:]
     self._print_row(row, size, times)
     self._print_row(Row("- stored", row.job, "stored"), size, stored)
     label = f"{row.label}, {size:,}, stored"
-    self._targets.append((label, stored["series"], megabytes, " MB"))
-    return times["series"] / times["stock"]
+    self._targets.append((label, stored["series"][0], megabytes, " MB"))
+    return ratio_to("stock", times)
 
   def _longer_reply(self, row: Row, size: int) -> None:
     """Prints the time and the stored bytes of a short reply and of a long one.
@@ -177,7 +185,7 @@ class Benchmark:
     """
     measure = self._builds["series"].measure_all
     shorts, longs = [], []
-    for _ in range(self._args.rounds or SLOW_ROUNDS):
+    for _ in range(self._args.rounds or SLOW_ROUNDS // 2):
       # Both samples are as long, so they meet as much noise.
       runs = [measure(row.job, size, "ms,stored") for _ in range(LONGER)]
       shorts.append([sum(figures) / LONGER for figures in zip(*runs)])
@@ -245,14 +253,15 @@ def run(args: argparse.Namespace) -> None:
     start = stack.enter_context
     temp = start(tempfile.TemporaryDirectory())
     trees = {}
+    # In each round, the series runs between the two that it is compared with.
     if args.against:
       trees["earlier"] = tree_at(args.against, Path(temp, "earlier"))
-    trees["stock"] = base.unpack(Path(temp, "stock"))
     trees["series"] = args.tree or patched_tree(Path(temp, "series"))
+    trees["stock"] = base.unpack(Path(temp, "stock"))
     print(
         f"google-adk {base.version}, Python {platform.python_version()},"
         f" {platform.machine()}, {os.cpu_count()} cores. Times are the calling"
-        " process's CPU time, in its best round."
+        " process's CPU time. Times and ratios are medians over the rounds."
     )
     peer_url = start(running("benchmark.peer", trees["stock"])).read()
     builds = {

@@ -82,26 +82,17 @@ def on_stock(tmp_path_factory):
     yield call
 
 
-@pytest.fixture(scope='session')
-def on_first_release(tmp_path_factory):
-  """Calls a module-level function in a process that runs our first release."""
-  folder = tmp_path_factory.mktemp('first_release')
-  with running_on(release_tree(FIRST_RELEASE, folder)) as call:
-    yield call
+def _on_release(commit):
+  @pytest.fixture(scope='session')
+  def on_that_release(tmp_path_factory):
+    """Calls a module-level function in a process that runs a release of ours."""
+    folder = tmp_path_factory.mktemp('release')
+    with running_on(release_tree(commit, folder)) as call:
+      yield call
+
+  return on_that_release
 
 
-@pytest.fixture(scope='session')
-def on_second_release(tmp_path_factory):
-  """Calls a module-level function in a process that runs our second release."""
-  folder = tmp_path_factory.mktemp('second_release')
-  with running_on(release_tree(SECOND_RELEASE, folder)) as call:
-    yield call
-
-
-@pytest.fixture(scope='session')
-def on_release(tmp_path_factory):
-  """Calls a module-level function in a process that runs our last release."""
-  with running_on(
-      release_tree(RELEASE, tmp_path_factory.mktemp('release'))
-  ) as call:
-    yield call
+on_first_release = _on_release(FIRST_RELEASE)
+on_second_release = _on_release(SECOND_RELEASE)
+on_release = _on_release(RELEASE)

@@ -165,6 +165,32 @@ async def test_restart_loses_the_pause(host, streaming, executor):
   assert runs == [40]
 
 
+@pytest.mark.parametrize('use_legacy', [True, False])
+async def test_restart_does_not_repeat_an_order_that_had_begun(host, use_legacy):
+  """The reply breaks off, and the run is resumed at a server that forgot it."""
+  runs = []
+
+  def wire():
+    runs.append(5)
+
+  def bank():
+    return agent('peer', call('wire'), 'Done.', tools=[wire])
+
+  await host.serve(bank())
+  remote = host.remote(streaming=True, use_legacy=use_legacy)
+  chat = Chat(remote, resumable=True)
+  host.cuts_reply = True
+  first, *_ = await chat.say('Wire 5.')
+  await host.serve(bank())
+
+  run = chat.runner.run_async(
+      user_id='u', session_id='s', invocation_id=first.invocation_id
+  )
+
+  assert shows([e.error_message or '' async for e in run], 'has not finished an earlier request')
+  assert runs == [5]
+
+
 @pytest.mark.parametrize(
     'mode, resumable', [(None, False), (None, True), ('task', False)]
 )

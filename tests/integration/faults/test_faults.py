@@ -13,7 +13,9 @@ from fault_scripts import script_for
 from fault_scripts import Step
 from fault_user import calling
 from fault_user import errors_in
+from fault_user import Setup
 from fault_user import User
+import pytest
 
 _ASK = Step('ask')
 
@@ -118,6 +120,39 @@ def _given_up(setup, steps):
 
 async def test_each_action_happens_once(our_bank, fault_seed):
   _, missing = await _play(our_bank, *script_for(fault_seed))
+
+  assert not missing
+
+
+_TWO = Step('pay', (1001, 1002)), Step('approve', (1001,))
+_HARD_CASES = {
+    'stop-after-the-tool-then-rewind': (
+        Setup(),
+        [_ASK, Step('wire', (1001,), 'stop early'), _ASK, Step('rewind'), _ASK],
+    ),
+    'stop-after-the-pause': (
+        Setup(),
+        [
+            Step('wire', (1001,), 'timeout late'),
+            Step('pay', (1002,), 'stop early'),
+            Step('approve', (1002,)),
+        ],
+    ),
+    'silent-side-question': (
+        Setup('delegation', streaming=False),
+        [*_TWO, _ASK, Step('approve', (1002,))],
+    ),
+    'dropped-side-question': (
+        Setup('delegation'),
+        [*_TWO, Step('ask', fault='dropped'), Step('approve', (1002,))],
+    ),
+}
+
+
+@pytest.mark.parametrize('case', _HARD_CASES)
+async def test_rare_sequence_loses_nothing(our_bank, case):
+  """The quick form has too few seeds to come upon these."""
+  _, missing = await _play(our_bank, *_HARD_CASES[case])
 
   assert not missing
 

@@ -21,24 +21,24 @@ transient, because it is part of the history that a prompt cache should cover.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from google.genai import types
 
 from .llm_request import _is_transient_user_content
 from .llm_request import LlmRequest
 
 
-def shared_answer_ids(llm_request: LlmRequest) -> set[int]:
-  """Returns the `id()` of each content that holds shared answers.
+def shared_answer_test(
+    llm_request: LlmRequest | None,
+) -> Callable[[types.Content], bool]:
+  """Returns a function that says whether a content holds shared answers.
 
-  If a callback has replaced one by a copy, the copy is recognized by its text.
+  A content is recognized by its text, because a callback may have copied it.
   """
-  if not (shared := llm_request._shared_answer_contents):
-    return set()
-  ids, contents = set(map(id, shared)), llm_request.contents
-  present = set(map(id, contents))
-  if replaced := {_texts(c) for c in shared if id(c) not in present}:
-    ids.update(id(c) for c in contents if _texts(c) in replaced)
-  return ids
+  contents = llm_request._shared_answer_contents if llm_request else []
+  shared = set(map(_texts, contents))
+  return lambda content: bool(shared) and _texts(content) in shared
 
 
 def _texts(content: types.Content) -> tuple[str | None, ...]:
@@ -47,9 +47,10 @@ def _texts(content: types.Content) -> tuple[str | None, ...]:
 
 def without_shared_answers(llm_request: LlmRequest) -> list[types.Content]:
   """Returns the contents as they would be if no answer had been shared."""
-  if not (shared := shared_answer_ids(llm_request)):
+  if not llm_request._shared_answer_contents:
     return llm_request.contents
-  return [c for c in llm_request.contents if id(c) not in shared]
+  is_shared_answer = shared_answer_test(llm_request)
+  return [c for c in llm_request.contents if not is_shared_answer(c)]
 
 
 def last_turn_content(llm_request: LlmRequest) -> types.Content | None:

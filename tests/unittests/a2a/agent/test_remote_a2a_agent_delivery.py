@@ -231,6 +231,27 @@ async def test_text_after_an_outage_leaves_the_delegation_open(
   assert (bank.paid, chat.last_text) == ([40], 'Over.')
 
 
+@_every_way
+async def test_side_question_that_fails_leaves_the_other_approval_open(
+    new_executor, streaming
+):
+  bank = _Bank()
+  both = [call('pay', amount=40), call('pay', amount=50)]
+  with bank.open(
+      new_executor, streaming, both, 'One more.', is_task=True
+  ) as chat:
+    await chat.say('Go.')
+    await chat.say(bank.answer(40))
+    bank.peer.is_down = True
+    await chat.say('Did it work?')
+    bank.peer.is_down = False
+
+    await chat.say(bank.answer(50))
+
+  assert '503' in chat.errors[0]
+  assert (bank.paid, chat.last_text) == ([40, 50], 'Over.')
+
+
 async def test_refused_answer_says_that_nothing_has_run():
   error = {'code': -32001, 'message': 'Task not found'}
   bank = _Bank()

@@ -168,6 +168,19 @@ async def test_pause_of_a_reply_that_broke_off_comes_with_the_next(bank):
   assert (bank.ledger, len(chat.errors)) == ([5], 1)
 
 
+async def test_parts_of_a_reply_that_has_begun_are_marked(bank, streaming):
+  """A server that has restarted must not take them for new."""
+  chat = bank.chat()
+  bank.cuts_reply = True
+  await chat.say('wire 5')
+
+  await chat.say('Well?')
+
+  parts = bank.messages[-1].wire['parts']
+  marks = [part['metadata'].get(DELIVERY) for part in parts]
+  assert marks == [{'begun': True} if streaming else None, None]
+
+
 async def test_refused_text_is_left_behind(bank, streaming):
   refusal = rpc_error({'code': -32602, 'message': 'Not allowed.'}, streaming)
   bank.refuses = lambda message: 'Rude.' in message.texts and refusal
@@ -283,3 +296,31 @@ async def test_stop_of_one_approval_does_not_withdraw_another(
   await chat.say(seven)
 
   assert (bank.ledger, chat.errors) == ([5, 7], [])
+
+
+async def _stop_at_first_event(chat, text):
+  """The caller has then read nothing of what the peer has done."""
+  abort = asyncio.Event()
+  async for _ in chat.runner.run_async(
+      user_id='u',
+      session_id='s',
+      new_message=content('user', text),
+      abort_signal=abort,
+  ):
+    abort.set()
+
+
+async def test_stopped_order_keeps_its_key(bank, streaming, monkeypatch):
+  """The peer may have finished it, or may not have taken it yet."""
+  monkeypatch.setenv('ADK_ENABLE_A2A_WHOLE_REPLIES', '1')
+  chat = bank.chat()
+  await chat.say('Hello.')
+  await _stop_at_first_event(chat, 'wire 5')
+
+  await chat.say('Did it work?')
+
+  stopped, following = bank.messages[1:]
+  assert len(bank.ledger) <= 1
+  if streaming:  # A unary reply has arrived whole by then.
+    assert following.user_texts == ['wire 5', 'Did it work?']
+    assert following.wire['metadata'] == stopped.wire['metadata']

@@ -22,6 +22,7 @@ from google.adk.workflow import Workflow
 from pydantic import BaseModel
 import pytest
 
+from tests.unittests.a2a.agent.reply_testing_utils import answer_to
 from tests.unittests.a2a.agent.reply_testing_utils import both_executors
 from tests.unittests.a2a.agent.reply_testing_utils import both_transports
 from tests.unittests.a2a.agent.reply_testing_utils import Caller
@@ -33,6 +34,7 @@ from tests.unittests.a2a.agent.reply_testing_utils import DROP
 from tests.unittests.a2a.agent.reply_testing_utils import errors_of
 from tests.unittests.a2a.agent.reply_testing_utils import message
 from tests.unittests.a2a.agent.reply_testing_utils import node_output
+from tests.unittests.a2a.agent.reply_testing_utils import pauses_of
 from tests.unittests.a2a.agent.reply_testing_utils import replying
 from tests.unittests.a2a.agent.reply_testing_utils import results_of
 from tests.unittests.a2a.agent.reply_testing_utils import scripted
@@ -246,6 +248,32 @@ async def test_silent_adk_peer_fails_a_delegation(streaming, new_executor):
     await Caller(boss).say()
 
   assert 'empty' in results_of(boss)[0]['error']
+
+
+@both_transports
+async def test_silence_while_an_approval_is_open_keeps_the_delegation(
+    streaming,
+):
+  """A local task, too, says nothing until all its calls have been answered."""
+  calls = [
+      data(
+          {'id': call_id, 'name': 'adk_request_confirmation', 'args': {}},
+          adk_type='function_call',
+          adk_is_long_running=True,
+      )
+      for call_id in ('first', 'second')
+  ]
+  replies = [status('input-required', *calls)], _FINE, [status('completed')]
+  async with replying(streaming, *replies, mode='task') as remote:
+    boss = delegating_to(remote)
+    caller = Caller(boss)
+    first, _ = pauses_of(await caller.say())
+    await caller.say(answer_to(first, confirmed=True))
+
+    events = await caller.say('Did it work?')
+
+  assert [event.author for event in events][-1:] == [remote.name]
+  assert (errors_of(events), results_of(boss)) == ([], [])
 
 
 async def test_progress_that_cannot_be_converted_is_no_failure():

@@ -570,3 +570,42 @@ async def test_notes_keep_their_size_and_change_nothing_else():
   sizes = [len(str(e.custom_metadata)) for e in session.events if not e.content]
   assert sizes == sizes[:2] * 3
   assert 'delivery' not in public_session(session).model_dump_json()
+
+
+def _begun(text):
+  return types.Part(text=text, part_metadata={DELIVERY: {'begun': True}})
+
+
+@every_mode
+async def test_part_that_a_lost_session_had_begun_is_not_run(mode, caplog):
+  """Nor is it run if the message comes once more."""
+  bank = Bank()
+  async with serve(bank.agent, mode) as client:
+    for _ in range(2):
+      await client.send(_begun('wire 5'), 'wire 7', **_key('k'))
+
+  assert bank.ledger == [7]
+  assert 'it is not run again' in caplog.text
+
+
+@every_mode
+async def test_repeat_of_a_request_in_a_lost_session_is_unfinished(mode):
+  """A failure would end the key, and a retried node would then act again."""
+  bank = Bank()
+  async with serve(bank.agent, mode) as client:
+    reply = await client.send(_begun('wire 5'), **_key('k'))
+
+  assert (reply.state, bank.ledger) == (_compat.TS_FAILED, [])
+  assert reply.metadata[DELIVERY] == _UNFINISHED
+
+
+@every_mode
+async def test_part_that_was_named_but_never_taken_is_run(mode):
+  """The session is whole, so its notes show that the part has not run."""
+  bank = Bank()
+  async with serve(bank.agent, mode) as client:
+    await client.send('Hello.', **_key('first'))
+
+    await client.send(_begun('wire 5'), **_key('second'))
+
+  assert bank.ledger == [5]

@@ -21,6 +21,8 @@ from typing import Any
 from ...agents.invocation_context import InvocationContext
 from ...events._internal_metadata import internal_metadata
 from ...events._internal_metadata import INTERNAL_METADATA_PREFIX
+from ...events._interrupts import index_open_interrupts
+from ...events._rewind_events import get_active_events
 from ...events.event import Event
 from .interceptors.new_integration_extension import _NEW_A2A_ADK_INTEGRATION_EXTENSION
 
@@ -120,6 +122,17 @@ class StoredReply:
   def _dict(self, key: str) -> dict[str, Any]:
     value = self._metadata.get(key)
     return value if isinstance(value, dict) else {}
+
+
+def awaits_user(ctx: InvocationContext, name: str) -> bool:
+  """Whether an agent has a call in this delegation that the user can answer."""
+  events = get_active_events(ctx.session.events)
+  open_ids = index_open_interrupts(events).keys()
+  return any(
+      (event.author, event.isolation_scope) == (name, ctx.isolation_scope)
+      and open_ids & (event.long_running_tool_ids or set())
+      for event in events
+  )
 
 
 async def store_unemitted(ctx: InvocationContext, event: Event) -> None:

@@ -225,6 +225,15 @@ class _Delivery:
     plan = plan_for(self.request.parts, key, session, runs)
     unseen = unseen_runs(key, session, runs) + plan.takers
 
+    if plan.has_forgotten:
+      logger.warning(
+          "Session %s has no record of a request that its caller saw begin. The"
+          " request may have acted, so it is not run again.",
+          session.id,
+      )
+    if plan.has_forgotten and not plan.new_parts:
+      yield self._unfinished(None)
+      return
     if not plan.new_parts:
       for event in self._repeat(plan.takers, unseen, session):
         yield event
@@ -232,7 +241,7 @@ class _Delivery:
     if runs and _may_be_running(runs[-1], session):
       yield self._unfinished(runs[-1])
       return
-    if plan.takers:
+    if not plan.is_whole:
       arguments["new_message"] = await self._convert(plan.new_parts)
     if missing := _missing_calls(arguments["new_message"], session):
       yield self._error(

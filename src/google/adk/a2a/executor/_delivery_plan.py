@@ -37,6 +37,7 @@ from ...flows.llm_flows.context._fencing import OTHER_AGENT_CONTEXT_PREAMBLE
 from ...flows.llm_flows.context._fencing import QUOTED_CONTENT_BEGIN
 from ...sessions.session import Session
 from ...utils._function_call_names import REQUEST_CONFIRMATION_FUNCTION_CALL_NAME
+from .._extensions import DELIVERY
 from ..converters.part_converter import A2A_DATA_PART_METADATA_TYPE_FUNCTION_RESPONSE
 from ..converters.part_converter import A2A_DATA_PART_METADATA_TYPE_KEY
 from ..converters.utils import _get_adk_metadata_key
@@ -51,9 +52,16 @@ class Plan:
   new_parts: list[Part]
   """The parts to run, with a preamble before each run of quotes."""
   digests: list[str]
-  """A digest of each new part that is not a preamble."""
+  """A digest of each new or forgotten part that is not a preamble."""
   takers: list[Run]
   """The run that took each of the other parts."""
+  has_forgotten: bool = False
+  """Whether parts are left out that a run in a lost session had begun."""
+
+  @property
+  def is_whole(self) -> bool:
+    """Whether no part of the message has been left out."""
+    return not self.takers and not self.has_forgotten
 
 
 def digest(value: Any) -> str:
@@ -78,17 +86,20 @@ def plan_for(
       preamble = part
       continue
     content = _compat.a2a_to_dict(part)
-    content.pop("metadata", None)
+    metadata = content.pop("metadata", {})
     part_digest = digest(content)
     call_id = _confirmed_call_id(part)
     if taken[part_digest]:
       plan.takers.append(taken[part_digest].pop(0))
     elif call_id and (taker := run_that_answered(call_id, session, runs)):
       plan.takers.append(taker)
+    elif not runs and metadata.get(DELIVERY) == {"begun": True}:
+      plan.has_forgotten = True
+      plan.digests.append(part_digest)
     else:
       # A quoted file has no markers, so any part without text may be a quote.
       may_be_quote = text is None or QUOTED_CONTENT_BEGIN in text
-      if preamble is not None and (may_be_quote or not plan.takers):
+      if preamble is not None and (may_be_quote or plan.is_whole):
         plan.new_parts.append(preamble)
         preamble = None
       plan.new_parts.append(part)

@@ -35,6 +35,7 @@ from .._answer_value import fitted
 from .._answer_value import MisfitError
 from .._parts import parts_of
 from .._parts import text_of
+from .._stored_reply import awaits_user
 from ._delegation import finish_result
 from ._items import FAILED_STATES
 from ._items import has_content
@@ -234,6 +235,10 @@ def decide(
   if ending and ending.item.state in PAUSED_STATES:
     return Question(event)
   if not ending or defects.lacks_answer(ending.item.task):
+    if ending and settings.is_task and awaits_user(ctx, settings.name):
+      return Answer(
+          event
+      )  # A task says nothing while it waits for an approval.
     if not event or settings.is_task:
       return _broken(event, BrokenReplyError(_EMPTY))
     message = f"{_EMPTY} (remote agent '{settings.name}')"

@@ -26,6 +26,7 @@ a dict with these keys, of which a reader needs none:
   key: The message's key, if the peer offers the delivery extension.
   context: The id of the context that the keyed message went to.
   run: The run of the agent that sent the keyed message.
+  parts: The number of parts in a keyed history, and a checksum of their text.
   stopped: Whether the user stopped that run, which may have canceled the task.
   leave: What a refusal makes later messages leave behind.
 """
@@ -33,14 +34,18 @@ a dict with these keys, of which a reader needs none:
 from __future__ import annotations
 
 from collections.abc import Iterable
+from collections.abc import Sequence
 import contextlib
+import copy
 import dataclasses
 import importlib
 import re
 from typing import Any
 import uuid
+import zlib
 
 from a2a.types import Message
+from a2a.types import Part
 from a2a.types import Task
 import httpx
 
@@ -256,10 +261,8 @@ def unsettled_tries(
     stored = StoredReply(event)
     note = stored.delivery
     is_same_kind = ("answers" in note) == is_resume
-    # A reply that has begun has to do if there is no key, or if the user has
-    # stopped an order. The peer has then taken it.
-    has_to_do = "key" not in note or ("stopped" in note and not is_resume)
-    settles = stored.has_ended or (stored.response and has_to_do)
+    # Without a key, a reply that has begun has to do.
+    settles = stored.has_ended or (stored.response and "key" not in note)
     if settles and (is_same_kind or is_resume):
       # An error event can follow the reply, and is then of the same try.
       name = note.get("try")
@@ -269,15 +272,68 @@ def unsettled_tries(
   return tries, None
 
 
-def key_and_context(
+def with_key(
     message: Message, view: PeerView, *, is_resume: bool
+) -> tuple[Message, dict[str, Any]]:
+  """Returns the message for a peer with the extension, and what to note of it."""
+  tries, reply = unsettled_tries(view, is_resume=is_resume)
+  key, context_id = _key_and_context(
+      message, view, tries, reply, is_resume=is_resume
+  )
+  note: dict[str, Any] = {"key": key, "context": context_id, "run": view.run_id}
+  keyed = copy.copy(message)
+  keyed.context_id = context_id
+  metadata = _compat.meta_to_dict(message.metadata) | {DELIVERY: {"key": key}}
+  _compat.set_struct_metadata(keyed, metadata)
+  if not is_resume:
+    note["parts"] = _summary(message.parts)
+    if count := _count_begun(message, key, tries):
+      keyed = copy.deepcopy(keyed)
+      for part in keyed.parts[:count]:
+        mark = {DELIVERY: {"begun": True}}
+        _compat.set_part_metadata(part, _compat.part_metadata(part) | mark)
+  return keyed, note
+
+
+def _count_begun(message: Message, key: str, tries: list[Event]) -> int:
+  """Returns how many of the message's first parts the peer has begun to answer.
+
+  A peer that has lost its sessions since would otherwise act on them again.
+  """
+  notes: dict[str, dict[str, Any]] = {}
+  for stored in map(StoredReply, tries):
+    # The last note of a try says whether the peer has turned it away.
+    note = notes.setdefault(stored.delivery["try"], stored.delivery)
+    if (
+        stored.response
+        and note["key"] == key
+        and (summary := note.get("parts"))
+    ):
+      count = int(summary[0])
+      return count if summary == _summary(message.parts[:count]) else 0
+  return 0
+
+
+def _summary(parts: Sequence[Part]) -> list[int]:
+  checksum = 0
+  for part in filter(_compat.is_text_part, parts):
+    checksum = zlib.crc32(ascii(_compat.part_text(part)).encode(), checksum)
+  return [len(parts), checksum]
+
+
+def _key_and_context(
+    message: Message,
+    view: PeerView,
+    tries: list[Event],
+    reply: Event | None,
+    *,
+    is_resume: bool,
 ) -> tuple[str, str]:
   """Returns the key of a message, and the id of the context that it goes to.
 
   Both stay the same until a reply arrives. They depend only on the session, so
   that a caller that has died and left no note arrives at them again.
   """
-  tries, reply = unsettled_tries(view, is_resume=is_resume)
   note = StoredReply(tries[0]).delivery if tries else None
   is_afresh = view.sends_current_turn and not view.is_task and not is_resume
   if note and (not is_afresh or note["run"] == view.run_id):

@@ -99,11 +99,13 @@ def attributed(
       if not (payload := typed_payload(part)):
         continue
       part = payload
-    name = "unknown_agent" if author == "user" else author
-    call, call_event = record.call, record.call_event
-    result.append(
-        Record(part, event, call, call_event, name if is_quoted else None)
-    )
+    if is_quoted or part is not record.part:
+      name = "unknown_agent" if author == "user" else author
+      call, call_event = record.call, record.call_event
+      record = Record(
+          part, event, call, call_event, name if is_quoted else None
+      )
+    result.append(record)
   return result
 
 

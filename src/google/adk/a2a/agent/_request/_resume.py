@@ -185,17 +185,14 @@ def _without_relayed_questions(calls: Event) -> Event:
   The answer to a question in the result is sent as text, which would go to the
   relay's model. Any other is sent as a response, which finds who asked.
   """
-  ids = relayed_ids(calls)
-  return with_parts(
-      calls,
-      [
-          part
-          for part in parts_of(calls)
-          if not (call := part.function_call)
-          or call.name != MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_INPUT
-          or call.id not in ids
-      ],
-  )
+  parts = [
+      part
+      for part in parts_of(calls)
+      if not (call := part.function_call)
+      or call.name != MOCK_FUNCTION_CALL_FOR_REQUIRED_USER_INPUT
+      or call.id not in relayed_ids(calls)
+  ]
+  return calls if parts == parts_of(calls) else with_parts(calls, parts)
 
 
 def _asks_to_sign_in(pause: Event) -> bool:

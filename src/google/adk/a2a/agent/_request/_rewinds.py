@@ -89,21 +89,22 @@ def with_own_tool_use(history: list[Event], view: PeerView) -> list[Event]:
   stores them as thoughts, and a unary reply only inside its task. Those from a
   branch inside the peer are left out, as every agent in it reads the history.
   """
-  result, known = history[::-1], set()
-  replies = [StoredReply(event) for event in history if view.is_reply(event)]
-  private_ids = {id_ for reply in replies for id_ in _ids_on_branches(reply)}
-  for position, event in enumerate(result):
-    if view.is_reply(event):
-      stored, parts = StoredReply(event), []
-      for part in (*_tool_use_in_task(stored), *parts_of(event)):
-        if not (item := part.function_call or part.function_response):
-          parts.append(part)
-        elif (key := (stored.task_id, repr(item))) not in known:
-          known.add(key)
-          if item.id not in private_ids and not _has_branched(stored):
-            parts.append(_with_whole_numbers(part))
-      result[position] = with_parts(event, parts)
-  return result[::-1]
+  result, known = list(history), set()
+  replies = {
+      n: StoredReply(e) for n, e in enumerate(history) if view.is_reply(e)
+  }
+  private_ids = {id_ for r in replies.values() for id_ in _ids_on_branches(r)}
+  for position, stored in reversed(replies.items()):
+    event, parts = history[position], []
+    for part in (*_tool_use_in_task(stored), *parts_of(event)):
+      if not (item := part.function_call or part.function_response):
+        parts.append(part)
+      elif (key := (stored.task_id, repr(item))) not in known:
+        known.add(key)
+        if item.id not in private_ids and not _has_branched(stored):
+          parts.append(_with_whole_numbers(part))
+    result[position] = with_parts(event, parts)
+  return result
 
 
 def _has_branched(reply: StoredReply) -> bool:

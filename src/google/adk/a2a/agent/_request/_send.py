@@ -43,6 +43,7 @@ from ..._extensions import DELIVERY
 from ..._extensions import params_of
 from ...converters.to_adk_event import _TASK_RESPONSE_BOUNDARY_STATES
 from ...converters.utils import A2A_CLIENT_ERROR_CODE
+from .._stored_reply import awaits_user
 from .._stored_reply import DELIVERY_KEY
 from .._stored_reply import REFUSED_KEY
 from .._stored_reply import store_unemitted
@@ -74,7 +75,7 @@ class Send:
     self._is_refused = False
     self._attempts: _delivery.Attempts | None = None
     self._delivery: dict[str, Any] = {}
-    # Whether the user has answered a pause, and may have to do so again.
+    # Whether the user may yet have to answer a pause, or to do so again.
     self._is_answer_open = bool(self._resume)
     self._has_failed = False
     self._advice = ""
@@ -97,7 +98,6 @@ class Send:
     """
     resume = self._resume if is_resume else None
     self._note = make_note(self.view, resume, message)
-    message = copy.copy(message)
     if not resume and self.view.is_task and _delivery.awaits_answer(self.view):
       # A local task takes no text either, while it waits for an approval.
       self._is_answer_open = True
@@ -122,13 +122,10 @@ class Send:
       self._delivery["answers"] = sorted(attempts.call_ids)
     card = getattr(self._client, "_card", None)
     if card and params_of(card, DELIVERY) is not None:
-      key, message.context_id = _delivery.key_and_context(
+      message, note = _delivery.with_key(
           message, self.view, is_resume=bool(resume)
       )
-      metadata = _compat.meta_to_dict(message.metadata)
-      _compat.set_struct_metadata(message, metadata | {DELIVERY: {"key": key}})
-      run_id, context_id = self.view.run_id, message.context_id
-      self._delivery |= {"key": key, "context": context_id, "run": run_id}
+      self._delivery |= note
     if self._delivery:
       self._delivery["try"] = message.message_id
     return message
@@ -174,6 +171,8 @@ class Send:
           _delivery.never_connected(e) or _delivery.is_refusal(e)
       ):
         self._delivery["unsent"] = True
+      if isinstance(e, PeerIsBusyError):
+        self._delivery.pop("parts", None)  # The peer has begun none of them.
       raise
 
   async def _send_answers(
@@ -185,9 +184,8 @@ class Send:
     has_data = any(map(_compat.is_data_part, _message_in(request).parts))
     is_to_adk = pause.is_from_adk and has_data
     # Without a key, only its task shows whether such a peer has had the answer.
-    has_to_look = is_to_adk
     is_keyed = "key" in self._delivery and attempts.is_key_honored
-    has_to_look = not pause.is_paused if is_keyed else has_to_look
+    has_to_look = not pause.is_paused if is_keyed else is_to_adk
     if not has_to_look and not attempts.notes:
       try:
         async with Aclosing(self._send(request, options)) as items:
@@ -195,8 +193,7 @@ class Send:
             yield item
         return
       except Exception as e:  # pylint: disable=broad-except
-        has_other_way = pause.needs_sign_in
-        has_other_way |= is_keyed
+        has_other_way = pause.needs_sign_in or is_keyed
         if not (has_other_way and _delivery.is_refusal(e)):
           raise
         refusal = e
@@ -310,6 +307,9 @@ class Send:
       self._is_answer_open = False
     if event.error_code == A2A_CLIENT_ERROR_CODE:
       self._has_failed = True
+      if self.view.is_task and not self._resume:
+        # A side question that fails must not take an open approval with it.
+        self._is_answer_open |= awaits_user(self.view.ctx, self.view.name)
       if self._is_answer_open and self.view.is_task:
         # The Runner takes an error without a reason for the end of the task.
         event.finish_reason = types.FinishReason.OTHER
@@ -401,7 +401,8 @@ def _check_finished(item: Any) -> None:
   That is no reply, so it must not settle the message.
   """
   _, payload = _compat.stream_item_kind(item)
-  if _compat.meta_to_dict(payload.metadata).get(DELIVERY, {}).get("unfinished"):
+  outcome = _compat.metadata_get(payload.metadata, DELIVERY)
+  if _compat.metadata_get(outcome, "unfinished"):
     raise PeerIsBusyError(
         "Nothing was run, because the peer has not finished an earlier request"
         " or cannot reach its store. An earlier try may still be running, or"

@@ -114,7 +114,8 @@ def _history(view: PeerView) -> Iterator[Event]:
   The next message then holds the same parts, and is given what the reply lacked.
   """
   ids = {event.id for event in unsettled_tries(view)[0]}
-  return (event for event in view.newest_first() if event.id not in ids)
+  events = view.newest_first()
+  return (event for event in events if event.id not in ids) if ids else events
 
 
 def find_last_reply(view: PeerView) -> Event | None:
@@ -144,10 +145,9 @@ def whole_history(view: PeerView) -> Unsent:
   """
   history = list(_history(view))
   history = with_own_tool_use(history, view)
-  events = []
-  for event in history:
-    events.append(event)
+  for count, event in enumerate(history, 1) if view.scope else ():
     if view.opens_scope(event):
+      events = history[:count]
       return Unsent(to_records(events, history), events, None)
 
   if view.scope and view.is_task:
@@ -158,10 +158,10 @@ def whole_history(view: PeerView) -> Unsent:
     )
   # Where no call delegated it, a local agent starts from the user's content.
   if view.scope and (content := view.ctx.user_content):
-    if not any(e.content == content and view.sees(e) for e in events):
+    if not any(e.content == content and view.sees(e) for e in history):
       first = Event(author="user", content=content, isolation_scope=view.scope)
-      events.append(first)
-  return Unsent(to_records(events, events), events, None)
+      history.append(first)
+  return Unsent(to_records(history, history), history, None)
 
 
 def make_note(view: PeerView, resume: Resume | None, message: Message) -> Note:
