@@ -11,6 +11,7 @@ import uuid
 from build_comparison import Exceptions
 from build_comparison import parting
 from build_comparison import parts_of
+from build_comparison import send_of
 from build_comparison import state_of
 from build_programs import Adk
 from build_programs import Program
@@ -36,6 +37,10 @@ _LOOK_UPS = ('GetTask', 'tasks/get')
 _OPEN_STATES = ('submitted', 'working', 'auth-required')
 _PEERS = ('peer', 'other')
 _ADK_PEER = Program(Adk('answers'))
+_LATE_ANSWER = ('text', 'text', 'answer')
+_STOP_BEFORE_ANY_REPLY = Program(
+    Adk('answers'), 'parallel_peers', ('abort',), other=Adk('answers')
+)
 _LOST_APPROVAL = Program(
     Adk('needs_approval'), 'loop', ('text', 'lost_reply'), resumable=True
 )
@@ -94,6 +99,28 @@ def failed_peer_that_is_passed_over_is_done(program, old, new):
     elif 'error_message' in theirs and theirs['author'] in _PEERS:
       # A `ParallelAgent`, which opens the branch, is done once its agents are.
       done |= {theirs['author'], theirs.get('branch', '').partition('.')[0]}
+
+
+@EXCEPTIONS.shown_by(_STOP_BEFORE_ANY_REPLY)
+def request_without_a_reply_is_stored_after_stop(program, old, new):
+  """The peer may have had it, so the next turn has to know of it."""
+  action = None
+  for index, theirs in enumerate(old):
+    action = theirs.get('action', action)
+    while action == 'abort' and index < len(new):
+      is_bare = _notes(new[index]).keys() - {_NOTE} == {'a2a:request'}
+      if not is_bare or parts_of(new[index]) or 'error_code' in new[index]:
+        break
+      del new[index]
+
+
+@EXCEPTIONS.shown_by(Program(('question', 'artifact'), turns=_LATE_ANSWER))
+def error_says_whether_a_refused_answer_has_acted(program, old, new):
+  """The user has to know whether it is safe to ask again."""
+  advice = 'The peer refused the answer. Nothing has run.'
+  for theirs, ours in zip(old, new):
+    if ours.get('error_message') == f'{theirs.get("error_message")} {advice}':
+      theirs['error_message'] = ours['error_message']
 
 
 @EXCEPTIONS.shown_by(_LOST_APPROVAL)
@@ -277,3 +304,23 @@ def text_for_a_paused_adk_peer_goes_to_a_new_task(program, before, release):
   if not is_paused or any('data' in part for part in message['parts']):
     return None
   return release | {'message': message}
+
+
+@EXCEPTIONS.shown_by(Program(Adk('takes_steps'), turns=('abort', 'text')))
+@parting
+def stopped_message_to_an_adk_peer_is_sent_again(program, before, release):
+  """The peer may not have taken it, and runs only the parts that are new."""
+  if not release or not _is_adk(program, release['to']):
+    return None
+  action, stopped = None, []
+  for step in before:
+    action = step.get('action', action)
+    send = send_of(step)
+    if send and send['to'] == release['to'] and send['message']['parts']:
+      stopped = send['message']['parts'] if action == 'abort' else []
+  if not stopped:
+    return None
+  begun = {_DELIVERY: {'begun': True}}
+  parts = [p | {'metadata': p.get('metadata', {}) | begun} for p in stopped]
+  message = release['message']
+  return release | {'message': message | {'parts': parts + message['parts']}}

@@ -15,10 +15,12 @@
 """Tests that a message acts once at a server with the delivery extension."""
 
 import asyncio
+import contextlib
 
 from google.adk.a2a._extensions import DELIVERY
 from google.adk.a2a.executor.a2a_agent_executor import A2aAgentExecutor
 from google.adk.agents import LlmAgent
+from google.adk.agents.remote_a2a_agent import A2AClientError
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.workflow import Workflow
 import httpx
@@ -266,6 +268,23 @@ async def test_ignored_pause_does_not_keep_a_nodes_earlier_input(
 
   assert bank.messages[0].context_id != bank.messages[1].context_id
   assert bank.ledger == [7, 5]
+
+
+async def test_next_run_of_a_node_delivers_the_same_input(bank, streaming):
+  """The node keeps its conversation, so both runs are under one key."""
+
+  def order():
+    return 'Order 66'
+
+  remote = bank.remote(streaming=streaming, include_contents='default')
+  chat = Chat(Workflow(name='flow', edges=[('START', order, remote)]))
+  bank.loses_reply = True
+  with contextlib.suppress(A2AClientError):  # With A2A_WHOLE_REPLIES on.
+    await chat.say('Go.')
+
+  await chat.say('Again.')
+
+  assert 'Order 66' in chat.last_text and 'Go.' not in chat.last_text
 
 
 async def test_stop_of_one_approval_does_not_withdraw_another(

@@ -609,3 +609,14 @@ async def test_part_that_was_named_but_never_taken_is_run(mode):
     await client.send(_begun('wire 5'), **_key('second'))
 
   assert bank.ledger == [5]
+
+
+@every_mode
+async def test_equal_part_with_an_id_of_its_own_is_new(mode):
+  bank = Bank()
+  other = types.Part(text='wire 5', part_metadata={DELIVERY: {'id': 'second'}})
+  async with serve(bank.agent, mode) as client:
+    for part in 'wire 5', other, other:
+      await client.send(part, **_key('k'))
+
+  assert bank.ledger == [5, 5]

@@ -86,14 +86,15 @@ def plan_for(
       preamble = part
       continue
     content = _compat.a2a_to_dict(part)
-    metadata = content.pop("metadata", {})
-    part_digest = digest(content)
+    marks = content.pop("metadata", {}).get(DELIVERY)
+    marks = marks if isinstance(marks, dict) else {}
+    part_digest = digest([content, marks["id"]] if "id" in marks else content)
     call_id = _confirmed_call_id(part)
     if taken[part_digest]:
       plan.takers.append(taken[part_digest].pop(0))
     elif call_id and (taker := run_that_answered(call_id, session, runs)):
       plan.takers.append(taker)
-    elif not runs and metadata.get(DELIVERY) == {"begun": True}:
+    elif not runs and marks.get("begun"):
       plan.has_forgotten = True
       plan.digests.append(part_digest)
     else:

@@ -54,6 +54,7 @@ from ....events.event import Event
 from ....utils._function_call_names import REQUEST_CONFIRMATION_FUNCTION_CALL_NAME
 from ..._extensions import DELIVERY
 from .._stored_reply import StoredReply
+from ._node_input import is_quoted_input
 from ._resume import relayed_ids
 from ._resume import Resume
 from ._rewinds import successor_of
@@ -281,34 +282,39 @@ def with_key(
       message, view, tries, reply, is_resume=is_resume
   )
   note: dict[str, Any] = {"key": key, "context": context_id, "run": view.run_id}
-  keyed = copy.copy(message)
+  keyed = copy.deepcopy(message) if tries else copy.copy(message)
   keyed.context_id = context_id
   metadata = _compat.meta_to_dict(message.metadata) | {DELIVERY: {"key": key}}
   _compat.set_struct_metadata(keyed, metadata)
-  if not is_resume:
-    note["parts"] = _summary(message.parts)
-    if count := _count_begun(message, key, tries):
-      keyed = copy.deepcopy(keyed)
-      for part in keyed.parts[:count]:
-        mark = {DELIVERY: {"begun": True}}
-        _compat.set_part_metadata(part, _compat.part_metadata(part) | mark)
-  return keyed, note
+  if is_resume:
+    return keyed, note
+
+  earlier = [s for s in map(StoredReply, tries) if s.delivery["key"] == key]
+  for part in keyed.parts[: _count_begun(message, earlier)]:
+    _mark(part, begun=True)
+  if any(stored.delivery["run"] != view.run_id for stored in earlier):
+    # An earlier run's input is not in the history, and may have been the same.
+    for part in filter(is_quoted_input, keyed.parts):
+      _mark(part, id=str(uuid.uuid5(uuid.NAMESPACE_URL, view.run_id)))
+  return keyed, note | {"parts": _summary(message.parts)}
 
 
-def _count_begun(message: Message, key: str, tries: list[Event]) -> int:
+def _mark(part: Part, **fields: Any) -> None:
+  metadata = _compat.part_metadata(part)
+  marks = metadata.get(DELIVERY, {}) | fields
+  _compat.set_part_metadata(part, metadata | {DELIVERY: marks})
+
+
+def _count_begun(message: Message, tries: list[StoredReply]) -> int:
   """Returns how many of the message's first parts the peer has begun to answer.
 
   A peer that has lost its sessions since would otherwise act on them again.
   """
   notes: dict[str, dict[str, Any]] = {}
-  for stored in map(StoredReply, tries):
+  for stored in tries:
     # The last note of a try says whether the peer has turned it away.
     note = notes.setdefault(stored.delivery["try"], stored.delivery)
-    if (
-        stored.response
-        and note["key"] == key
-        and (summary := note.get("parts"))
-    ):
+    if stored.response and (summary := note.get("parts")):
       count = int(summary[0])
       return count if summary == _summary(message.parts[:count]) else 0
   return 0

@@ -29,10 +29,12 @@ import json
 import logging
 from typing import Any
 
+from a2a.types import Part as A2APart
 from google.genai import types
 from pydantic import BaseModel
 from pydantic.alias_generators import to_snake
 
+from ... import _compat
 from ....agents.context import Context
 from ....agents.invocation_context import InvocationContext
 from ....auth.auth_credential import AuthCredential
@@ -136,6 +138,12 @@ def with_node_input(
     ending = [Record(part, event, quoted_from=event.author) for part in parts]
   files = [part for part in parts if part.inline_data or part.file_data]
   return [record for record in records if record.part not in files] + ending
+
+
+def is_quoted_input(part: A2APart) -> bool:
+  """Whether a part of a message quotes a node's input."""
+  text = _compat.part_text(part) if _compat.is_text_part(part) else ""
+  return text.startswith(f"[{AUTHOR}] ")
 
 
 def _to_content(value: object) -> types.Content:
