@@ -249,6 +249,14 @@ DIFFERENT = {
         _group('sequence', _twin('approval', 'answer', 'tool')),
         (_TEXT, _SIDE_QUESTION, _REWIND),
     ),
+    'an_answer_without_a_reply_is_quoted_again': Scenario(
+        _group('sequence', _twin('question', 'answer')),
+        (_TEXT, _failing(_ANSWER, 'lost'), _TEXT),
+    ),
+    'a_result_that_was_never_read_is_not_replayed': Scenario(
+        _group('sequence', _twin('approval', 'answer')),
+        (_TEXT, _failing(_ANSWER, 'stop'), _TEXT, _TEXT, _REWIND),
+    ),
     'a_context_with_a_lost_reply_outlives_a_rewind': Scenario(
         _group('sequence', _twin()),
         (_TEXT, _failing(_TEXT, 'lost'), _TEXT, _REWIND),

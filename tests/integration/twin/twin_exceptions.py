@@ -123,6 +123,30 @@ def a_peer_remembers_an_answer_that_was_lost(d):
   return _twin_has_more(d) and d.kind == 'lost'
 
 
+def an_answer_without_a_reply_is_quoted_again(d):
+  """It may not have arrived, so the next message has it in its history."""
+  is_answer = d.kind in ('reply', 'aside')
+  return (is_answer and _twin_has_more(d)) and sum(
+      visit.outage in ('lost', 'stop')
+      and d.marker in visit.requests[0]
+      and (d.kind == 'aside' or visit.pause == 'answered')
+      for visit in d.visits[:-1]
+      if visit.requests
+  )
+
+
+def a_result_that_was_never_read_is_not_replayed(d):
+  """A new context is told only what has reached the caller."""
+  return (
+      _is_missing_from_replay(d)
+      and d.kind in _WORK
+      and any(
+          visit.outage in ('lost', 'stop') and visit.turn == d.turn_of_marker
+          for visit in d.visits
+      )
+  )
+
+
 def a_peer_is_sent_the_history_and_no_summary(d):
   """A summary holds what every branch said, and blurs who said it."""
   is_compacted = d.scenario.compacts and d.local.turn > 0
@@ -204,13 +228,18 @@ def a_retry_gets_the_reply_that_was_lost(scenario, home):
 
 
 def a_context_with_a_lost_reply_outlives_a_rewind(scenario, home):
-  """Only that context knows that it has acted, so it is not left for a new one."""
-  for lost, rewound in itertools.pairwise(home.visits):
-    is_unheard = lost.outage == 'lost' or (
-        lost.outage == 'stop' and not scenario.streamed
-    )
-    if is_unheard and rewound.rewound_in not in (None, lost.rewound_in):
-      yield from (v for v in home.visits if v.turn >= rewound.rewound_in)
+  """Only that context knows whether it has acted, so it is not left for a new one."""
+  unheard = None
+  for visit in home.visits:
+    if unheard and visit.rewound_in not in (None, unheard.rewound_in):
+      # A whole reply can tell the caller that its Stop has hidden nothing.
+      is_told = unheard.outage == 'stop' and scenario.streamed
+      if not is_told or visit.outage:
+        yield from (v for v in home.visits if v.turn >= visit.rewound_in)
+    if visit.outage in ('lost', 'stop', '503'):
+      unheard = visit
+    elif visit.pause != 'answered':
+      unheard = None
 
 
 def an_approval_goes_on_in_a_context_that_holds_a_rewound_turn(scenario, home):
@@ -256,6 +285,8 @@ EXCEPTIONS = (
     a_turn_begins_earlier_without_a_peers_work,
     narration_is_not_replayed_after_a_rewind,
     a_peer_remembers_an_answer_that_was_lost,
+    an_answer_without_a_reply_is_quoted_again,
+    a_result_that_was_never_read_is_not_replayed,
     a_peer_is_sent_the_history_and_no_summary,
     a_first_node_keeps_its_conversation,
     a_retried_node_is_sent_its_input_again,

@@ -620,3 +620,15 @@ async def test_equal_part_with_an_id_of_its_own_is_new(mode):
       await client.send(part, **_key('k'))
 
   assert bank.ledger == [5, 5]
+
+
+@every_mode
+async def test_reply_lists_the_calls_of_the_parts_that_had_begun(mode):
+  bank = Bank()
+  async with serve(bank.agent, mode) as client:
+    await client.send('wire 5', **_key('k'))
+
+    reply = await client.send(_begun('wire 5'), 'wire 7', **_key('k'))
+
+  assert bank.ledger == [5, 7]
+  assert len(reply.metadata[DELIVERY]['earlierCalls']) == 1

@@ -65,6 +65,7 @@ from ._delivery_notes import start_note
 from ._delivery_notes import store
 from ._delivery_plan import by_invocation
 from ._delivery_plan import digest
+from ._delivery_plan import earlier_calls
 from ._delivery_plan import is_pause
 from ._delivery_plan import open_pause
 from ._delivery_plan import plan_for
@@ -98,6 +99,8 @@ class _Request:
   """Holds the session's lock until the request's final status is published."""
   unfinished: bool | None = None
   """Whether the caller has to try again. None until the key has been used."""
+  earlier_calls: list[str | None] | None = None
+  """Lets the caller check whether it has missed any of an earlier reply."""
 
 
 _request = contextvars.ContextVar[_Request | None]("adk_a2a_key", default=None)
@@ -155,9 +158,12 @@ def is_keyed() -> bool:
 def delivery_metadata() -> dict[str, Any]:
   """Returns what the final status must tell the caller about its key."""
   request = _request.get()
-  if request and request.unfinished is not None:
-    return {DELIVERY: {"unfinished": request.unfinished}}
-  return {}
+  if not request or request.unfinished is None:
+    return {}
+  fields: dict[str, Any] = {"unfinished": request.unfinished}
+  if request.earlier_calls is not None:
+    fields["earlierCalls"] = request.earlier_calls
+  return {DELIVERY: fields}
 
 
 def joins_new_session(
@@ -252,6 +258,7 @@ class _Delivery:
       )
       return
 
+    self.request.earlier_calls = earlier_calls(plan, session)
     for event in tool_use(plan.takers, session):
       yield event
     # The legacy executor reports only the last pause, so each holds the others.

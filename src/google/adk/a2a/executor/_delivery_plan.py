@@ -57,6 +57,8 @@ class Plan:
   """The run that took each of the other parts."""
   has_forgotten: bool = False
   """Whether parts are left out that a run in a lost session had begun."""
+  begun: list[bool] = dataclasses.field(default_factory=list)
+  """For each part that the caller has marked as begun, whether it was taken."""
 
   @property
   def is_whole(self) -> bool:
@@ -90,6 +92,8 @@ def plan_for(
     marks = marks if isinstance(marks, dict) else {}
     part_digest = digest([content, marks["id"]] if "id" in marks else content)
     call_id = _confirmed_call_id(part)
+    if marks.get("begun"):
+      plan.begun.append(bool(taken[part_digest]))
     if taken[part_digest]:
       plan.takers.append(taken[part_digest].pop(0))
     elif call_id and (taker := run_that_answered(call_id, session, runs)):
@@ -175,6 +179,17 @@ def tool_use(runs: Iterable[Run], session: Session) -> Iterator[Event]:
     # A canceled run ends with results that the Runner has made up.
     if parts and not event.error_code:
       yield _restated(event, parts)
+
+
+def earlier_calls(plan: Plan, session: Session) -> list[str | None] | None:
+  """Returns the ids of the calls that the parts marked as begun have led to.
+
+  It returns None if there is no such part, or if one of them was never taken.
+  """
+  if not plan.begun or not all(plan.begun):
+    return None
+  events = _replies(plan.takers, session)
+  return [call.id for event in events for call in event.get_function_calls()]
 
 
 def unseen_runs(key: str, session: Session, runs: list[Run]) -> list[Run]:

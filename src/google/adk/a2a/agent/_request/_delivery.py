@@ -57,6 +57,7 @@ from .._stored_reply import StoredReply
 from ._node_input import is_quoted_input
 from ._resume import relayed_ids
 from ._resume import Resume
+from ._rewinds import rewound_since
 from ._rewinds import successor_of
 from ._view import PeerView
 from ._view import Record
@@ -258,6 +259,7 @@ def unsettled_tries(
   whether the peer has had the history.
   """
   tries: list[Event] = []
+  reply = None
   for event in view.own_events():
     stored = StoredReply(event)
     note = stored.delivery
@@ -266,11 +268,33 @@ def unsettled_tries(
     settles = stored.has_ended or (stored.response and "key" not in note)
     if settles and (is_same_kind or is_resume):
       # An error event can follow the reply, and is then of the same try.
-      name = note.get("try")
-      return [e for e in tries if StoredReply(e).delivery["try"] != name], event
+      tries = [
+          e for e in tries if StoredReply(e).delivery["try"] != note.get("try")
+      ]
+      reply = event
+      break
     if is_same_kind and "key" in note and not stored.is_refused:
       tries.append(event)
-  return tries, None
+  if tries and not is_resume and _has_missed_nothing(tries, view):
+    return [], tries[0]
+  return tries, reply
+
+
+def _has_missed_nothing(tries: list[Event], view: PeerView) -> bool:
+  """Whether a stopped try shows every call that it has led to at the peer.
+
+  The next reply says so, and that holds even if its turn has been rewound. The
+  history can then go to a new context, which will not repeat those calls.
+  """
+  last = StoredReply(tries[0])
+  if "stopped" not in last.delivery or not last.response:
+    return False
+  seen = {call.id for event in tries for call in event.get_function_calls()}
+  for stored in map(StoredReply, rewound_since(view, tries[0])):
+    said = stored.response.get("metadata", {}).get(DELIVERY, {})
+    if stored.delivery.get("key") == last.delivery["key"] and stored.has_ended:
+      return "earlierCalls" in said and seen.issuperset(said["earlierCalls"])
+  return False
 
 
 def with_key(

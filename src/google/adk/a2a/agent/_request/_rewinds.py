@@ -78,7 +78,7 @@ def has_task_moved_on(view: PeerView, pause: Event) -> bool:
   task_id = StoredReply(pause).task_id
   return any(
       view.is_reply(event) and StoredReply(event).task_id == task_id
-      for event in _rewound_since(view, pause)
+      for event in rewound_since(view, pause)
   )
 
 
@@ -136,7 +136,8 @@ def _with_whole_numbers(part: types.Part) -> types.Part:
   return types.Part.model_validate(restored(fields))
 
 
-def _rewound_since(view: PeerView, since: Event | None) -> list[Event]:
+def rewound_since(view: PeerView, since: Event | None) -> list[Event]:
+  """Returns the rewound events that follow `since`, oldest first."""
   stored = reversed(view.ctx.session.events)
   events = list(itertools.takewhile(lambda e: e is not since, stored))[::-1]
   active = {event.id for event in get_active_events(events)}
@@ -144,7 +145,7 @@ def _rewound_since(view: PeerView, since: Event | None) -> list[Event]:
 
 
 def _rewound_turns(view: PeerView, since: Event | None) -> list[list[Event]]:
-  rewound = _rewound_since(view, since)
+  rewound = rewound_since(view, since)
   turns = itertools.groupby(rewound, lambda event: event.invocation_id)
   return [list(turn) for _, turn in turns]
 
