@@ -166,7 +166,9 @@ async def test_restart_loses_the_pause(host, streaming, executor):
 
 
 @pytest.mark.parametrize('use_legacy', [True, False])
-async def test_restart_does_not_repeat_an_order_that_had_begun(host, use_legacy):
+async def test_restart_does_not_repeat_an_order_that_had_begun(
+    host, use_legacy
+):
   """The reply breaks off, and the run is resumed at a server that forgot it."""
   runs = []
 
@@ -186,8 +188,9 @@ async def test_restart_does_not_repeat_an_order_that_had_begun(host, use_legacy)
   run = chat.runner.run_async(
       user_id='u', session_id='s', invocation_id=first.invocation_id
   )
+  errors = [event.error_message or '' async for event in run]
 
-  assert shows([e.error_message or '' async for e in run], 'has not finished an earlier request')
+  assert shows(errors, 'has not finished an earlier request')
   assert runs == [5]
 
 

@@ -253,6 +253,10 @@ DIFFERENT = {
         _group('sequence', _twin('question', 'answer')),
         (_TEXT, _failing(_ANSWER, 'lost'), _TEXT),
     ),
+    'a_resumed_node_keeps_to_its_own_run': Scenario(
+        _group('workflow', _FUNCTION, _node('question', 'answer', 'tool')),
+        (_TEXT, _SIDE_QUESTION, _ANSWER),
+    ),
     'a_result_that_was_never_read_is_not_replayed': Scenario(
         _group('sequence', _twin('approval', 'answer')),
         (_TEXT, _failing(_ANSWER, 'stop'), _TEXT, _TEXT, _REWIND),

@@ -166,9 +166,22 @@ def a_first_node_keeps_its_conversation(d):
   return twin.contents is None and is_first and _twin_has_more(d)
 
 
+def a_resumed_node_keeps_to_its_own_run(d):
+  """A local node then reads its later runs too, or a summary for its input."""
+  if d.reader != TWIN or d.scenario.twin.contents is not None:
+    return 0
+  if d.visits[-1].pause != 'answered':
+    return 0
+  if d.fault == 'leak':
+    return d.scenario.compacts and d.kind == 'output'
+  asides = [visit.turn for visit in d.visits if visit.pause == 'open']
+  return d.fault == 'loss' and d.turn_of_marker in asides
+
+
 def a_retried_node_is_sent_its_input_again(d):
   """It keeps its context, so that the peer knows which of its tools have run."""
-  if not d.scenario.twin.retries or not _twin_has_more(d):
+  is_resumed = d.local.turn in {answer.turn for answer in d.home.answers}
+  if not (d.scenario.twin.retries or is_resumed) or not _twin_has_more(d):
     return 0
   failed = [v for v in d.visits[:-1] if v.outage == 'raises' and v.requests]
   return sum(d.marker in visit.requests[-1] for visit in failed)
@@ -289,6 +302,7 @@ EXCEPTIONS = (
     a_result_that_was_never_read_is_not_replayed,
     a_peer_is_sent_the_history_and_no_summary,
     a_first_node_keeps_its_conversation,
+    a_resumed_node_keeps_to_its_own_run,
     a_retried_node_is_sent_its_input_again,
     a_paused_task_keeps_its_turns_without_contents,
     a_stopped_peer_finishes_its_work,
