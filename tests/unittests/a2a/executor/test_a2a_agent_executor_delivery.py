@@ -609,6 +609,8 @@ async def test_part_that_was_named_but_never_taken_is_run(mode):
     await client.send(_begun('wire 5'), **_key('second'))
 
   assert bank.ledger == [5]
+  # An agent that relays its history would otherwise send the mark on.
+  assert DELIVERY not in str(bank.agent.model.requests)
 
 
 @every_mode

@@ -67,9 +67,11 @@ from ._delivery_plan import by_invocation
 from ._delivery_plan import digest
 from ._delivery_plan import earlier_calls
 from ._delivery_plan import is_pause
+from ._delivery_plan import MarkedPart
 from ._delivery_plan import open_pause
 from ._delivery_plan import plan_for
 from ._delivery_plan import replay
+from ._delivery_plan import take_marks
 from ._delivery_plan import tool_use
 from ._delivery_plan import unseen_runs
 from ._delivery_plan import with_calls_of
@@ -93,7 +95,7 @@ class _Request:
 
   key: str
   context: RequestContext
-  parts: list[Part]
+  parts: list[MarkedPart]
   """The message's parts as they arrived, before an interceptor changed them."""
   locks: contextlib.AsyncExitStack
   """Holds the session's lock until the request's final status is published."""
@@ -123,7 +125,7 @@ def reads_delivery_key(
     async with contextlib.AsyncExitStack() as locks:
       request = None
       if context.message and (key := _key_of(context.message)):
-        parts = copy.deepcopy(list(context.message.parts))
+        parts = [take_marks(part) for part in context.message.parts]
         request = _Request(digest(key), context, parts, locks)
       token = _request.set(request)
       try:

@@ -19,6 +19,7 @@ from __future__ import annotations
 import collections
 from collections.abc import Iterable
 from collections.abc import Iterator
+import copy
 import dataclasses
 import hashlib
 import json
@@ -43,6 +44,8 @@ from ..converters.part_converter import A2A_DATA_PART_METADATA_TYPE_KEY
 from ..converters.utils import _get_adk_metadata_key
 from ._delivery_notes import Run
 from ._delivery_notes import run_that_answered
+
+MarkedPart = tuple[Part, dict[str, Any]]
 
 
 @dataclasses.dataclass
@@ -72,8 +75,16 @@ def digest(value: Any) -> str:
   return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
+def take_marks(part: Part) -> MarkedPart:
+  """Removes the caller's marks, which a relay would pass on as its own."""
+  metadata = dict(_compat.part_metadata(part))
+  if (marks := metadata.pop(DELIVERY, None)) is not None:
+    _compat.set_part_metadata(part, metadata)
+  return copy.deepcopy(part), marks if isinstance(marks, dict) else {}
+
+
 def plan_for(
-    parts: Iterable[Part], key: str, session: Session, runs: list[Run]
+    parts: Iterable[MarkedPart], key: str, session: Session, runs: list[Run]
 ) -> Plan:
   """Returns the plan for a message's parts, given the session's keyed runs."""
   taken: dict[str, list[Run]] = collections.defaultdict(list)
@@ -82,14 +93,13 @@ def plan_for(
       taken[part_digest].append(run)
 
   plan, preamble = Plan([], [], []), None
-  for part in parts:
+  for part, marks in parts:
     text = _compat.part_text(part) if _compat.is_text_part(part) else None
     if text == OTHER_AGENT_CONTEXT_PREAMBLE:
       preamble = part
       continue
     content = _compat.a2a_to_dict(part)
-    marks = content.pop("metadata", {}).get(DELIVERY)
-    marks = marks if isinstance(marks, dict) else {}
+    content.pop("metadata", None)
     part_digest = digest([content, marks["id"]] if "id" in marks else content)
     call_id = _confirmed_call_id(part)
     if marks.get("begun"):

@@ -236,9 +236,8 @@ def decide(
     return Question(event)
   if not ending or defects.lacks_answer(ending.item.task):
     if ending and settings.is_task and awaits_user(ctx, settings.name):
-      return Answer(
-          event
-      )  # A task says nothing while it waits for an approval.
+      # A task says nothing while it waits for an approval.
+      return Answer(event)
     if not event or settings.is_task:
       return _broken(event, BrokenReplyError(_EMPTY))
     message = f"{_EMPTY} (remote agent '{settings.name}')"

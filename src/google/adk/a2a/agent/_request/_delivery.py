@@ -268,9 +268,8 @@ def unsettled_tries(
     settles = stored.has_ended or (stored.response and "key" not in note)
     if settles and (is_same_kind or is_resume):
       # An error event can follow the reply, and is then of the same try.
-      tries = [
-          e for e in tries if StoredReply(e).delivery["try"] != note.get("try")
-      ]
+      name = note.get("try")
+      tries = [e for e in tries if StoredReply(e).delivery["try"] != name]
       reply = event
       break
     if is_same_kind and "key" in note and not stored.is_refused:
