@@ -54,7 +54,9 @@ STORAGE_ROWS = (
 PARTS = ("history", "replies", "storage")
 # A longer history gets only the building rows, and fewer rounds.
 LONG_HISTORY = 10_000
-ROUNDS, SLOW_ROUNDS = 30, 6
+# A short job meets more noise, and can be repeated more often.
+SHORT_HISTORY = 1000
+QUICK_ROUNDS, ROUNDS, SLOW_ROUNDS = 150, 30, 6
 # The long reply is this many times as long as the short one.
 LONGER = 10
 
@@ -87,7 +89,10 @@ class Benchmark:
     for size in self._args.events:
       is_long = size > LONG_HISTORY
       for row in BUILDING_ROWS + (() if is_long else EXCHANGE_ROWS):
-        self._row(row, size, SLOW_ROUNDS if is_long else ROUNDS)
+        is_exchange = row.job.startswith(("exchange", "resume"))
+        is_quick = is_exchange or size <= SHORT_HISTORY
+        rounds = QUICK_ROUNDS if is_quick else ROUNDS
+        self._row(row, size, SLOW_ROUNDS if is_long else rounds)
     if self._changes:
       ratio, name = max(self._changes)
       label = f"The worst row against {self._args.against} ({name})"
@@ -223,7 +228,7 @@ def parse_arguments() -> argparse.Namespace:
   parser.add_argument(
       "--rounds",
       type=int,
-      help=f"default: {ROUNDS}; {SLOW_ROUNDS} for the rows that take seconds",
+      help=f"default: {SLOW_ROUNDS} to {QUICK_ROUNDS}, by how long a row takes",
   )
   parser.add_argument(
       "--tree",

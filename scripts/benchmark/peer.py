@@ -150,6 +150,8 @@ def without_pauses(app: ASGIApp) -> ASGIApp:
 
 def main() -> None:
   listener = socket.create_server(("127.0.0.1", 0))
+  # As on a socket that uvicorn opens itself. Otherwise each reply stalls.
+  listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
   host, port = listener.getsockname()
   url, app = f"http://{host}:{port}", Starlette()
   card = _compat.build_agent_card(

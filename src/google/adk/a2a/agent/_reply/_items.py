@@ -124,22 +124,20 @@ class Item:
   """The update of the task's status or of an artifact, if the item is one."""
   is_derived: bool = False
   """Whether the item was taken out of a whole task, and not sent as it is."""
+  task: Task | None = dataclasses.field(init=False)
+  chunk: TaskArtifactUpdateEvent | None = dataclasses.field(init=False)
+  """The update, if it brings a piece of an artifact."""
+
+  def __post_init__(self) -> None:
+    self.task = self.source if isinstance(self.source, Task) else None
+    is_chunk = isinstance(self.update, TaskArtifactUpdateEvent)
+    self.chunk = self.update if is_chunk else None
 
   @classmethod
   def of(cls, response: Response) -> Item:
     if isinstance(response, tuple):
       return cls(response, *response)
     return cls(response, response)
-
-  @property
-  def task(self) -> Task | None:
-    return self.source if isinstance(self.source, Task) else None
-
-  @property
-  def chunk(self) -> TaskArtifactUpdateEvent | None:
-    """The update, if it brings a piece of an artifact."""
-    is_chunk = isinstance(self.update, TaskArtifactUpdateEvent)
-    return self.update if is_chunk else None
 
   @property
   def state(self) -> TaskState | None:

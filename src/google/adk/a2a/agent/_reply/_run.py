@@ -131,7 +131,7 @@ def _skips_unanswered_request(event: Event, ctx: InvocationContext) -> bool:
   That is how a resumed run finds a peer that failed or was interrupted. The
   empty event that the agent then emits must not pass for an answer.
   """
-  if event.content != types.Content() or event.custom_metadata:
+  if event.custom_metadata or event.content != types.Content():
     return False
   for earlier in reversed(get_active_events(ctx.session.events)):
     reply = StoredReply(earlier)

@@ -295,8 +295,8 @@ class Send:
       event.custom_metadata = {**metadata, REFUSED_KEY: True}
     if (
         self._is_answer_open
-        and event.content == types.Content()
         and not metadata
+        and event.content == types.Content()
     ):
       # The agent has found nothing to send, which must not pass for a reply.
       event.error_code = A2A_CLIENT_ERROR_CODE

@@ -32,6 +32,7 @@ from ....events.event import Event
 from ....flows.llm_flows.context._contents import _is_event_belongs_to_branch
 from ....flows.llm_flows.context._contents import _is_event_in_scope
 from ....flows.llm_flows.context._contents import _is_tool_sub_branch_event
+from ....flows.llm_flows.context._fencing import _EMPTY_CONTENT
 from ....flows.llm_flows.context._sibling_responses import SiblingResponseFilter
 from ....flows.llm_flows.tools._functions import _collect_function_call_ids
 from .._parts import parts_of
@@ -148,7 +149,9 @@ class Record:
 
 
 def with_parts(event: Event, parts: list[types.Part]) -> Event:
-  return event.model_copy(update={"content": types.Content(parts=parts)})
+  """Returns a copy of the event. Its parts have been validated before."""
+  content = _EMPTY_CONTENT.model_copy(update={"parts": parts})
+  return event.model_copy(update={"content": content})
 
 
 def to_records(events: list[Event], history: Iterable[Event]) -> list[Record]:
