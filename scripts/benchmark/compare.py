@@ -56,7 +56,7 @@ PARTS = ("history", "replies", "storage")
 LONG_HISTORY = 10_000
 # A short job meets more noise, and can be repeated more often.
 SHORT_HISTORY = 1000
-QUICK_ROUNDS, ROUNDS, SLOW_ROUNDS = 150, 30, 6
+QUICK_ROUNDS, ROUNDS, SLOW_ROUNDS = 150, 30, 10
 # The long reply is this many times as long as the short one.
 LONGER = 10
 
@@ -190,7 +190,7 @@ class Benchmark:
     """
     measure = self._builds["series"].measure_all
     shorts, longs = [], []
-    for _ in range(self._args.rounds or SLOW_ROUNDS // 2):
+    for _ in range(self._args.rounds or SLOW_ROUNDS // 3):
       # Both samples are as long, so they meet as much noise.
       runs = [measure(row.job, size, "ms,stored") for _ in range(LONGER)]
       shorts.append([sum(figures) / LONGER for figures in zip(*runs)])

@@ -36,7 +36,7 @@ def params_of(card: AgentCard, uri: str) -> dict[str, Any] | None:
   """Returns an extension's parameters, or None if the card does not list it."""
   for extension in card.capabilities.extensions or ():
     if extension.uri == uri:
-      return _compat.meta_to_dict(extension.params)
+      return _compat.meta_to_dict(extension.params or None)
   return None
 
 

@@ -46,6 +46,9 @@ from ._items import ReplySettings
 from ._items import said_in_reply
 
 _EMPTY = "The A2A reply is empty."
+_IDLE_ACTIONS = [
+    EventActions(skip_summarization=s) for s in (None, True, False)
+]
 _NOTICES = {
     _compat.TS_CANCELED: "Remote agent task was canceled",
     _compat.TS_REJECTED: "Remote agent task was rejected",
@@ -265,8 +268,8 @@ def _reason(item: Item, event: Event | None) -> str:
 def _does_something(event: Event | None) -> bool:
   if not event:
     return False
-  idle = EventActions(skip_summarization=event.actions.skip_summarization)
-  return any(p.text != "" for p in parts_of(event)) or event.actions != idle
+  has_parts = any(part.text != "" for part in parts_of(event))
+  return has_parts or event.actions not in _IDLE_ACTIONS
 
 
 def _conversion_problem(part: Part) -> str | None:

@@ -307,8 +307,13 @@ def with_key(
   note: dict[str, Any] = {"key": key, "context": context_id, "run": view.run_id}
   keyed = copy.deepcopy(message) if tries else copy.copy(message)
   keyed.context_id = context_id
-  metadata = _compat.meta_to_dict(message.metadata) | {DELIVERY: {"key": key}}
-  _compat.set_struct_metadata(keyed, metadata)
+  if _compat.IS_A2A_V1:
+    # The general helper would parse the whole of the metadata again.
+    keyed.metadata[DELIVERY] = {"key": key}
+  else:
+    _compat.set_struct_metadata(
+        keyed, {**(message.metadata or {}), DELIVERY: {"key": key}}
+    )
   if is_resume:
     return keyed, note
 

@@ -53,6 +53,7 @@ from ._view import Record
 logger = logging.getLogger("google_adk." + __name__)
 
 AUTHOR = "workflow_input"
+_NO_INPUT = Event(author=AUTHOR)
 _KEY = "_remote_a2a_node_input_{}"
 _CONFIG_SECRETS = ("raw_auth_credential", "exchanged_auth_credential")
 _CREDENTIAL_SECRETS = ("api_key", "http", "oauth2", "service_account")
@@ -95,13 +96,13 @@ def find(
   value = held_input(view.ctx)
   # A task's input is its delegating call.
   if value is None or view.is_task:
-    return Event(author=AUTHOR)
+    return _NO_INPUT
   # The user's own message is in the history, until the peer has replied to it.
   is_in_history = value is view.ctx.user_content
   if last_reply and last_reply.invocation_id == view.ctx.invocation_id:
     is_same_run = last_reply.node_info.path == view.node_path
     if is_same_run and not is_retry(view, last_reply):
-      return Event(author=AUTHOR)
+      return _NO_INPUT
     is_in_history = is_in_history and is_same_run
   if _holds_credential(value):
     problem = (
@@ -111,7 +112,7 @@ def find(
     if view.sends_current_turn:
       raise UnsendableAnswerError(problem)  # The peer would have nothing else.
     logger.warning(problem)
-    return Event(author=AUTHOR)
+    return _NO_INPUT
   parts = [p for p in _to_content(value).parts or () if not is_credential(p)]
   content = types.Content(role="user", parts=parts)
   return Event(author="user" if is_in_history else AUTHOR, content=content)

@@ -52,14 +52,13 @@ def visible(records: list[Record], view: PeerView) -> list[Record]:
   if records and view.opens_scope(delegation := records[0].event):
     request = _request([r for r in records if r.event is delegation], view)
   # Of the user's answers to one call, a local agent reads only the last.
-  latest = {
-      key: record for record in records if (key := _answered_call(record))
-  }
+  answers = [(key, r) for r in records if r.call and (key := _answered_call(r))]
+  latest = dict(answers)
+  outdated = {record for key, record in answers if latest[key] is not record}
   return request + [
       record
       for record in records
-      if _is_visible(record, view)
-      and ((key := _answered_call(record)) is None or latest[key] is record)
+      if record not in outdated and _is_visible(record, view)
   ]
 
 
