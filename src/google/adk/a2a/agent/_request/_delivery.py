@@ -422,7 +422,7 @@ def without_refused(
   """
   left: dict[str, str] = {}
   rule = None
-  for event in events:
+  for event in events if view.has_run else ():
     if event.author == view.name and view.sees(event):
       stored = StoredReply(event)
       leave = stored.delivery.get("leave")

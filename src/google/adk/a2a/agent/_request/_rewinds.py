@@ -89,6 +89,8 @@ def with_own_tool_use(history: list[Event], view: PeerView) -> list[Event]:
   stores them as thoughts, and a unary reply only inside its task. Those from a
   branch inside the peer are left out, as every agent in it reads the history.
   """
+  if not view.has_run:
+    return history
   result, known = list(history), set()
   replies = {
       n: StoredReply(e) for n, e in enumerate(history) if view.is_reply(e)

@@ -105,14 +105,14 @@ class PeerView:
     )
 
   @functools.cached_property
-  def _has_run(self) -> bool:
+  def has_run(self) -> bool:
     """Whether the agent has any event, which is quicker to tell than which."""
     events = reversed(self.ctx.session.events)
     return any(event.author == self.name for event in events)
 
   def own_events(self) -> Iterator[Event]:
     """Yields this agent's events in this conversation, newest first."""
-    for event in self.newest_first() if self._has_run else ():
+    for event in self.newest_first() if self.has_run else ():
       if event.author == self.name and self.sees(event):
         yield event
 
