@@ -306,7 +306,10 @@ def text_for_a_paused_adk_peer_goes_to_a_new_task(program, before, release):
   return release | {'message': message}
 
 
-@EXCEPTIONS.shown_by(Program(Adk('takes_steps'), turns=('abort', 'text')))
+# On a2a-sdk 0.3 the stored runs part earlier, at the peer's echo of the message.
+@EXCEPTIONS.shown_by(
+    Program(Adk('takes_steps'), turns=('abort', 'text')), only_on_sdk_1=True
+)
 @parting
 def stopped_message_to_an_adk_peer_is_sent_again(program, before, release):
   """The peer may not have taken it, and runs only the parts that are new."""

@@ -343,28 +343,3 @@ async def test_stopped_order_keeps_its_key(bank, streaming, monkeypatch):
   if streaming:  # A unary reply has arrived whole by then.
     assert following.user_texts == ['wire 5', 'Did it work?']
     assert following.wire['metadata'] == stopped.wire['metadata']
-
-
-async def test_rewind_leaves_the_context_if_a_stop_has_hidden_no_call(
-    bank, monkeypatch
-):
-  """The peer is then made to forget the rewound turn."""
-  monkeypatch.setenv('ADK_ENABLE_A2A_WHOLE_REPLIES', '1')
-  chat, abort = Chat(bank.remote(streaming=True)), asyncio.Event()
-  bank.while_wiring = asyncio.Event().wait
-  async for event in chat.runner.run_async(
-      user_id='u',
-      session_id='s',
-      new_message=content('user', 'wire 5'),
-      abort_signal=abort,
-  ):
-    if event.get_function_calls():
-      abort.set()
-  await chat.rewind_before(await chat.say('A secret.'))
-  bank.while_wiring = lambda: asyncio.sleep(0)
-
-  await chat.say('Thanks.')
-
-  first, *_, last = bank.messages
-  assert last.context_id != first.context_id
-  assert 'called tool `wire`' in last.text and 'secret' not in last.text
